@@ -1,0 +1,33 @@
+// Reads `.hd` source.
+
+#ifndef HEDDLE_FRONTEND_PARSE_H_
+#define HEDDLE_FRONTEND_PARSE_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "heddle/ir/kernel.h"
+#include "heddle/ir/location.h"
+#include "heddle/ir/schedule.h"
+
+namespace heddle {
+
+// What one file holds, in written order.
+struct Module {
+  std::vector<Kernel> kernels;
+  std::vector<Schedule> schedules;  // Each is for one of the kernels.
+};
+
+struct ParseOptions {
+  // Overrides of `const` numbers: the text of a literal, by name.
+  std::map<std::string, std::string> defines;
+};
+
+// Checks the kernels in full, and the form of the schedules.
+absl::StatusOr<Module> Parse(Source source, const ParseOptions& options = {});
+
+}  // namespace heddle
+
+#endif  // HEDDLE_FRONTEND_PARSE_H_

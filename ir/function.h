@@ -1,0 +1,202 @@
+// The loop IR: a scheduled kernel as loops, loads and stores.
+//
+// Storage has three faces. A handle is a DLTensor* parameter. A buffer is the
+// compile-time description of an array, tied to a handle by the buffer map or
+// made by an Allocate. A pointer is an address. Lowering accesses buffers;
+// `unpack` and `flatten` leave only pointers, which is what a backend takes.
+//
+// Expressions have no effects and cannot fail, and all their operands are
+// evaluated: a load that might stray has a mask. A variable may be bound in
+// several places, but never inside its own scope.
+
+#ifndef HEDDLE_IR_FUNCTION_H_
+#define HEDDLE_IR_FUNCTION_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "heddle/ir/expr.h"
+#include "heddle/ir/location.h"
+#include "heddle/ir/type.h"
+
+namespace heddle {
+
+// Reads a buffer at an index for each dimension, or a pointer at one offset in
+// elements. The mask and the indices have the result's lanes. A lane whose mask
+// is false touches no memory and gives zero.
+Expr Load(Expr symbol, Scalar element, std::span<const Expr> indices,
+          Expr mask);
+inline Expr LoadSymbol(Expr load) { return load.operand(0); }
+inline Expr LoadMask(Expr load) { return load.operand(1); }
+inline std::span<const Expr> LoadIndices(Expr load) {
+  return load.operands().subspan(2);
+}
+
+Expr Ramp(Expr base, Expr stride, int lanes);
+// Returns `scalar` for one lane.
+Expr Broadcast(Expr scalar, int lanes);
+Expr Shuffle(Expr vector, std::span<const int> lanes);
+// `op` is kAdd, kMul, kMin, kMax, kAnd or kOr.
+Expr FoldLanes(Op op, Expr vector);
+// Whether a mask is the constant true, in every lane.
+bool IsAllTrue(Expr mask);
+
+enum class TensorField : uint8_t {
+  kData,    // A pointer, with the byte offset added.
+  kRank,    // The rest are i64s.
+  kDtype,   // code | bits << 8 | lanes << 16
+  kExtent,  // Of the dimension.
+  kStride,  // Of the dimension, in elements; row-major if there are no strides.
+};
+Expr ReadTensor(Expr handle, TensorField field, int dimension = 0);
+
+// One digit of a coordinate, and how far apart its values lie, in elements.
+struct Mode {
+  Expr extent;
+  Expr stride;
+};
+
+// Maps the indices from `min` to `min + extent - 1` to offsets. The coordinate
+// is `index - min`, or `index % modulus` if the dimension is folded. It is cut
+// into a digit for each mode, least significant first; the last takes the rest.
+struct Dimension {
+  Expr min;
+  Expr extent;
+  int64_t modulus = 0;
+  std::vector<Mode> modes;  // A parameter's are filled in by `unpack`.
+};
+
+struct Buffer {
+  Expr symbol;  // A kBuffer variable; after `flatten`, a kPointer.
+  Scalar element = Scalar::kF32;
+  std::vector<Dimension> dimensions;  // Empty after `flatten`.
+};
+
+enum class LoopKind : uint8_t {
+  kSerial,
+  kUnrolled,
+  // In these two, no iteration depends on another, but for combining stores.
+  kVector,
+  kParallel,
+};
+
+enum class Memory : uint8_t {
+  kHeap,
+  kStack,     // Of constant size.
+  kRegister,  // As kStack, and meant to be indexed by constants once unrolled.
+};
+
+struct Stmt;
+using Block = std::vector<Stmt>;
+
+// Binds `var` for the rest of the block. Loads in `value` happen here.
+struct Let {
+  Expr var;
+  Expr value;
+};
+
+// Addresses as Load does. Lanes whose mask is false store nothing.
+struct Store {
+  Expr symbol;
+  std::vector<Expr> indices;
+  Expr value;
+  Expr mask;
+  // If set (as for FoldLanes), stores `combine(old, value)`, a lane at a time,
+  // so lanes may share an address.
+  std::optional<Op> combine;
+  bool atomic = false;  // With `combine`: other threads may do the same.
+};
+
+// Runs `var` up from `begin` to before `end`. Both are evaluated once.
+struct For {
+  Expr var;
+  Expr begin;
+  Expr end;
+  LoopKind kind = LoopKind::kSerial;
+  // For kUnrolled and kVector: `end - begin` is never more than this.
+  int64_t max_extent = 0;
+  Block body;
+};
+
+// The condition is a scalar. With the constant true, this is just a scope.
+struct If {
+  Expr condition;
+  Block then_body;
+  Block else_body;
+};
+
+// Makes a buffer, with no defined contents, until its Free or the block's end.
+// It has as many elements as the product of `factors`, none of them negative.
+// The call fails, naming the buffer, if that overflows or cannot be had.
+struct Allocate {
+  Buffer buffer;
+  std::vector<Expr> factors;
+  Memory memory = Memory::kHeap;
+};
+
+// Ends an Allocate of the same block early.
+struct Free {
+  Expr symbol;
+};
+
+// Fails the call unless the scalar `condition` holds. Each "{}" in `message`
+// stands for the next of `values`, which are i64 scalars.
+struct Assert {
+  Expr condition;
+  std::string message;
+  std::vector<Expr> values;
+  Location location;
+};
+
+// A hint to fetch an element's cache line. The scalar indices may be anything.
+struct Prefetch {
+  Expr symbol;
+  Scalar element = Scalar::kF32;
+  std::vector<Expr> indices;
+};
+
+struct Stmt
+    : std::variant<Let, Store, For, If, Allocate, Free, Assert, Prefetch> {
+  using variant::variant;
+};
+
+// Ties a handle parameter to the buffer that the body accesses.
+struct BufferBinding {
+  enum class Access : uint8_t { kRead, kReadWrite, kWrite };
+
+  Expr handle;
+  Buffer buffer;  // Its minima are 0.
+  int rank = 0;   // Outlives the dimensions, which `flatten` removes.
+  Access access = Access::kRead;
+  Location location;
+};
+
+// A table of constants, in row-major order.
+struct ConstantBuffer {
+  Buffer buffer;
+  std::vector<Expr> values;
+};
+
+struct Function {
+  std::shared_ptr<Context> context;
+  std::string name;
+  // Handles and scalars, as written. They carry the user's names.
+  std::vector<Expr> parameters;
+  std::vector<BufferBinding> buffer_map;  // In the order of the parameters.
+  // Variables that the first input with one as an extent binds. `unpack` turns
+  // them into Lets, and binds the pointers.
+  std::vector<Expr> sizes;
+  std::vector<ConstantBuffer> constants;
+  Block body;
+  // No contraction of multiply and add, and every f16 and bf16 result rounded.
+  bool strict = false;
+};
+
+}  // namespace heddle
+
+#endif  // HEDDLE_IR_FUNCTION_H_

@@ -1,0 +1,149 @@
+// The constant range that each integer node caches.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "heddle/ir/expr.h"
+
+namespace heddle {
+namespace {
+
+// Beyond every type, and far from the ends of Int128.
+constexpr Int128 kHuge = Int128{1} << 100;
+
+ValueRange Hull(ValueRange a, ValueRange b) {
+  return {std::min(a.min, b.min), std::max(a.max, b.max)};
+}
+
+Int128 Multiply(Int128 a, Int128 b) {
+  auto magnitude = [](Int128 v) { return v < 0 ? -v : v; };
+  if (a != 0 && magnitude(b) > kHuge / magnitude(a)) {
+    return (a < 0) == (b < 0) ? kHuge : -kHuge;
+  }
+  return a * b;
+}
+
+Int128 FloorDivide(Int128 a, Int128 b) {
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+
+// For an operation that is monotonic in each operand.
+ValueRange Corners(ValueRange a, ValueRange b, Int128 (*f)(Int128, Int128)) {
+  const auto [min, max] = std::minmax(
+      {f(a.min, b.min), f(a.min, b.max), f(a.max, b.min), f(a.max, b.max)});
+  return {min, max};
+}
+
+ValueRange Quotient(ValueRange a, ValueRange b) {
+  if (b.min > 0 || b.max < 0) {
+    return Corners(a, b, FloorDivide);
+  }
+  ValueRange result = {0, 0};
+  if (b.max > 0) {
+    result = Hull(result, Corners(a, {1, b.max}, FloorDivide));
+  }
+  if (b.min < 0) {
+    result = Hull(result, Corners(a, {b.min, -1}, FloorDivide));
+  }
+  return result;
+}
+
+ValueRange Remainder(ValueRange a, ValueRange b) {
+  ValueRange result = {std::min<Int128>(b.min + 1, 0),
+                       std::max<Int128>(b.max - 1, 0)};
+  if (a.min >= 0) {
+    result.max = std::min(result.max, a.max);
+  }
+  return result;
+}
+
+ValueRange Shift(Expr e, ValueRange a, ValueRange count) {
+  if (count.min < 0 || count.max >= e.type().bits()) {
+    return e.op() == Op::kShr ? Hull(a, {0, 0}) : ValueRange{-kHuge, kHuge};
+  }
+  const ValueRange factor = {Int128{1} << count.min, Int128{1} << count.max};
+  return Corners(a, factor, e.op() == Op::kShr ? FloorDivide : Multiply);
+}
+
+ValueRange Bitwise(Expr e, ValueRange a, ValueRange b) {
+  if (a.min >= 0 && b.min >= 0) {
+    if (e.op() == Op::kBitAnd) {
+      return {0, std::min(a.max, b.max)};
+    }
+    const int bits = std::bit_width(static_cast<uint64_t>(a.max | b.max));
+    return {0, (Int128{1} << bits) - 1};
+  }
+  if (e.op() == Op::kBitAnd && (a.min >= 0 || b.min >= 0)) {
+    return {0, a.min >= 0 ? a.max : b.max};
+  }
+  return ValueRange::Of(e.type());
+}
+
+}  // namespace
+
+ValueRange ValueRange::Of(Type type) {
+  if (!type.is_integer()) {
+    return {0, 1};
+  }
+  const Int128 count = Int128{1} << type.bits();
+  return type.is_signed() ? ValueRange{-count / 2, count / 2 - 1}
+                          : ValueRange{0, count - 1};
+}
+
+ValueRange Context::ExactRange(Expr e) {
+  const ValueRange all = ValueRange::Of(e.type());
+  if (e.is_const()) {
+    const Int128 value = e.type().is_unsigned()
+                             ? Int128{static_cast<uint64_t>(e.int_value())}
+                             : Int128{e.int_value()};
+    return {value, value};
+  }
+  if (e.type().is_bool()) {
+    return all;
+  }
+  const ValueRange a = e.operand(0).range();
+  const ValueRange b = e.operands().size() > 1 ? e.operand(1).range() : a;
+  switch (e.op()) {
+    case Op::kCast:
+      return e.operand(0).type().is_float() ? all : a;
+    case Op::kAdd:
+      return {a.min + b.min, a.max + b.max};
+    case Op::kSub:
+      return {a.min - b.max, a.max - b.min};
+    case Op::kMul:
+      return Corners(a, b, Multiply);
+    case Op::kDiv:
+      return Quotient(a, b);
+    case Op::kMod:
+      return Remainder(a, b);
+    case Op::kMin:
+      return {std::min(a.min, b.min), std::min(a.max, b.max)};
+    case Op::kMax:
+      return {std::max(a.min, b.min), std::max(a.max, b.max)};
+    case Op::kNeg:
+      return {-a.max, -a.min};
+    case Op::kAbs:
+      return {std::max<Int128>({a.min, -a.max, 0}), std::max(-a.min, a.max)};
+    case Op::kShl:
+    case Op::kShr:
+      return Shift(e, a, b);
+    case Op::kBitAnd:
+    case Op::kBitOr:
+    case Op::kBitXor:
+      return Bitwise(e, a, b);
+    case Op::kSelect:
+      return Hull(b, e.operand(2).range());
+    case Op::kRamp: {
+      const ValueRange steps = Corners(b, {0, e.type().lanes() - 1}, Multiply);
+      return {a.min + steps.min, a.max + steps.max};
+    }
+    case Op::kBroadcast:
+    case Op::kShuffle:
+      return a;
+    default:
+      return all;
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,64 @@
+// Symbolic bounds on an index, as some of its variables range.
+
+#ifndef HEDDLE_PASSES_ANALYSIS_BOUNDS_H_
+#define HEDDLE_PASSES_ANALYSIS_BOUNDS_H_
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "heddle/ir/expr.h"
+#include "heddle/passes/analysis/simplifier.h"
+
+namespace heddle {
+
+// An over-approximation: every value is from `min` to `max`, both included.
+// Both are i64s; no expression means no bound on that side.
+struct Interval {
+  Expr min;
+  Expr max;
+
+  bool is_bounded() const { return min && max; }
+};
+
+// Eliminates the variables that vary, newest first, so that a variable's bounds
+// can cancel against older variables: j - i for j in i..N is at least 0.
+//
+// Bounds follow values through clamps, remainders, selects and casts. Anything
+// else that varies is bounded by its Expr::range if that holds at most 2^26
+// values, as a narrow type's does; a side at the limit of 32 bits or beyond
+// counts as no bound. Bounds themselves never wrap, and never touch memory.
+class Bounds {
+ public:
+  // Says what a leaf ranges over, in terms of older variables, or none if it is
+  // fixed. It is asked about each variable, and about each kRead, kCall and
+  // kLoad, which vary whatever it says. An interval with equal ends is a
+  // definition, and is substituted; for a leaf that is no i64, the ends are
+  // casts. Answers must not change.
+  using Scope = std::function<std::optional<Interval>(Expr leaf)>;
+
+  Bounds(Simplifier& simplifier, Scope scope);
+  ~Bounds();
+
+  // Bounds on the scalar i64 `e` in fixed variables, simplified. They mean
+  // nothing if a variable's interval is empty.
+  Interval Of(Expr e);
+  // The same, over only the points where `condition` holds.
+  Interval Of(Expr e, Expr condition);
+
+  // Conditions on fixed variables. The first implies that `condition` holds at
+  // every point; the second follows from its holding at some point.
+  Expr Always(Expr condition);
+  Expr Sometimes(Expr condition);
+
+  // The least interval that holds both.
+  Interval Hull(const Interval& a, const Interval& b);
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace heddle
+
+#endif  // HEDDLE_PASSES_ANALYSIS_BOUNDS_H_
