@@ -38,6 +38,7 @@ class Tensor {
     ~State();
     std::vector<int64_t> shape;
     DLTensor tensor = {};
+    void* allocation = nullptr;  // Holds the aligned data.
   };
 
   std::unique_ptr<State> state_;
