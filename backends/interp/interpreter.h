@@ -23,6 +23,17 @@ absl::Status Run(const Kernel& kernel, std::span<const Argument> arguments);
 absl::StatusOr<std::vector<std::vector<int64_t>>> OutputShapes(
     const Kernel& kernel, std::span<const Argument> inputs);
 
+// A number for one of a kernel's sizes or scalar parameters.
+struct Binding {
+  Expr variable;
+  Argument value;
+};
+
+// Evaluates a size in an array's shape, or an assumption (to 0 or 1). Fails if
+// a variable in it has no binding, or a number does not fit its variable.
+absl::StatusOr<int64_t> EvaluateSize(Expr size,
+                                     std::span<const Binding> bindings);
+
 }  // namespace heddle::interp
 
 #endif  // HEDDLE_BACKENDS_INTERP_INTERPRETER_H_
