@@ -1,0 +1,82 @@
+// The compiler side of a backend, and the registry of backends. The other side
+// is a Device, in heddle/runtime/device.h; an Artifact joins the two.
+
+#ifndef HEDDLE_BACKENDS_BACKEND_H_
+#define HEDDLE_BACKENDS_BACKEND_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "heddle/ir/function.h"
+#include "heddle/ir/pass.h"
+#include "heddle/runtime/device.h"
+#include "heddle/runtime/executable.h"
+
+namespace heddle {
+
+// What schedules and passes may want to know of a target.
+struct Capabilities {
+  int vector_bytes = 0;  // Of a native vector; 0 if there are none.
+  int vector_registers = 0;
+};
+
+enum class Listing : uint8_t {
+  kCode,      // What the backend hands to its toolchain.
+  kAssembly,  // What comes back.
+};
+
+// Compiles for one target. Its methods take a function that has been through
+// the standard pipeline and then passes().
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // "name[:variant]".
+  virtual std::string target() const = 0;
+  virtual Capabilities capabilities() const = 0;
+  // To run after the standard pipeline.
+  virtual std::vector<Pass> passes() const { return {}; }
+
+  virtual absl::StatusOr<std::string> Show(const Function& function,
+                                           Listing listing) const = 0;
+
+  // To call this, include heddle/runtime/artifact.pb.h.
+  absl::StatusOr<Artifact> Compile(const Function& function) const;
+
+  // Compiles and loads. kUnavailable if the target cannot run here.
+  absl::StatusOr<std::unique_ptr<Executable>> Build(
+      const Function& function) const;
+
+ private:
+  // Sets the artifact's code and requirements; the rest is filled in already.
+  virtual absl::Status Emit(const Function& function,
+                            Artifact& artifact) const = 0;
+};
+
+struct BackendInfo {
+  std::string name;
+  std::string summary;  // One line, for lists.
+  // The variants to list and to suggest. `create` may take others.
+  std::vector<std::string> variants;
+  // Gives null for a variant that it does not know. The default one is "".
+  std::function<std::unique_ptr<Backend>(std::string_view variant)> create;
+};
+
+// Call it from a static initializer in an `alwayslink` target. Returns true.
+bool RegisterBackend(BackendInfo info);
+
+// Sorted by name.
+std::vector<BackendInfo> RegisteredBackends();
+
+// An unknown "name[:variant]" is kInvalidArgument, with a suggestion.
+absl::StatusOr<std::unique_ptr<Backend>> CreateBackend(std::string_view target);
+
+}  // namespace heddle
+
+#endif  // HEDDLE_BACKENDS_BACKEND_H_
