@@ -1,0 +1,237 @@
+#include "heddle/passes/loop/flatten.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/log/absl_check.h"
+#include "absl/strings/str_cat.h"
+#include "heddle/ir/traverse.h"
+#include "heddle/ir/traverse_stmt.h"
+#include "heddle/passes/analysis/linear_form.h"
+#include "heddle/passes/analysis/simplifier.h"
+#include "heddle/passes/loop/evaluate_once.h"
+
+namespace heddle {
+namespace {
+
+// A sum of digits times strides. Unlike a LinearForm it may wrap, as the offset
+// of a masked access, or one with a caller's strides, is not known not to.
+class Offset {
+ public:
+  void Add(Expr digit, Expr stride) {
+    if (!stride.is_const()) {
+      if (!digit.Is(0)) {
+        terms_.push_back(
+            {digit.Is(1) ? stride : digit * stride, 1, digit.newest_var()});
+      }
+      return;
+    }
+    const auto scale = static_cast<uint64_t>(stride.int_value());
+    const LinearForm form = LinearForm::Of(digit);
+    constant_ += scale * static_cast<uint64_t>(form.constant);
+    for (const auto& [atom, coefficient] : form.terms) {
+      auto same = std::ranges::find(terms_, atom, &Term::atom);
+      if (same == terms_.end()) {
+        same = terms_.insert(same, {atom, 0, atom.newest_var()});
+      }
+      same->coefficient += scale * static_cast<uint64_t>(coefficient);
+    }
+  }
+
+  Expr ToExpr(Context& context) && {
+    std::ranges::stable_sort(terms_, {}, &Term::newest_var);
+    Expr sum;
+    auto add = [&](Expr atom, uint64_t coefficient) {
+      const bool subtract = sum && static_cast<int64_t>(coefficient) < 0;
+      Expr term = context.Index(
+          static_cast<int64_t>(subtract ? -coefficient : coefficient));
+      if (atom) {
+        term = term.Is(1) ? atom : atom * term;
+      }
+      sum = sum ? Binary(subtract ? Op::kSub : Op::kAdd, sum, term) : term;
+    };
+    for (const Term& term : terms_) {
+      if (term.coefficient != 0) {
+        add(term.atom, term.coefficient);
+      }
+    }
+    if (constant_ != 0 || !sum) {
+      add({}, constant_);
+    }
+    return sum;
+  }
+
+ private:
+  struct Term {
+    Expr atom;
+    uint64_t coefficient;
+    uint32_t newest_var;  // Of the digit: a stride is fixed further out.
+  };
+
+  std::vector<Term> terms_;
+  uint64_t constant_ = 0;
+};
+
+class Flattener {
+ public:
+  explicit Flattener(Context& context)
+      : context_(context), simplifier_(context) {}
+
+  void Run(Function& function) {
+    ExprMap<Expr> pointers;  // By the tensor field that they hold.
+    for (const Stmt& stmt : function.body) {
+      if (const auto* let = std::get_if<Let>(&stmt);
+          let != nullptr && let->var.type() == Scalar::kPointer) {
+        pointers[let->value] = let->var;
+      }
+    }
+    for (BufferBinding& binding : function.buffer_map) {
+      Declare(binding.buffer,
+              pointers[ReadTensor(binding.handle, TensorField::kData)]);
+    }
+    for (ConstantBuffer& table : function.constants) {
+      MakeRowMajor(table.buffer);
+      Declare(table.buffer, NewPointer(table.buffer));
+    }
+    Flatten(function.body);
+  }
+
+ private:
+  struct Storage {
+    Expr pointer;
+    std::vector<Dimension> dimensions;
+  };
+
+  Expr NewPointer(const Buffer& buffer) {
+    return context_.NewVar(buffer.symbol.name(), Scalar::kPointer);
+  }
+
+  void Declare(Buffer& buffer, Expr pointer) {
+    if (buffer.symbol.type() == Scalar::kBuffer) {
+      ABSL_CHECK(pointer) << buffer.symbol.name() << " is not unpacked";
+      storage_[buffer.symbol] = {pointer, std::exchange(buffer.dimensions, {})};
+      buffer.symbol = pointer;
+    }
+  }
+
+  void MakeRowMajor(Buffer& table) {
+    Expr stride = context_.Index(1);
+    for (size_t d = table.dimensions.size(); d-- > 0;) {
+      Dimension& dimension = table.dimensions[d];
+      dimension.modes = {{dimension.extent, stride}};
+      stride = simplifier_.Simplify(stride * dimension.extent);
+    }
+  }
+
+  // Evaluates the storage map here, and each stride only here.
+  void FixStorageMap(Buffer& buffer, Block& out) {
+    for (size_t d = 0; d < buffer.dimensions.size(); ++d) {
+      Dimension& dimension = buffer.dimensions[d];
+      auto name = [&](const char* part) {
+        return absl::StrCat(buffer.symbol.name(), ".", part, d);
+      };
+      dimension.min = EvaluateOnce(name("min"), dimension.min, out);
+      for (Mode& mode : dimension.modes) {
+        if (&mode != &dimension.modes.back()) {
+          mode.extent = EvaluateOnce(name("extent"), mode.extent, out);
+        }
+        mode.stride = simplifier_.Simplify(mode.stride);
+        if (!mode.stride.operands().empty()) {
+          mode.stride = AppendLet(name("stride"), mode.stride, out);
+        }
+      }
+    }
+  }
+
+  void FlattenAccess(Expr& symbol, std::vector<Expr>& indices) {
+    if (symbol.type() != Scalar::kBuffer) {
+      return;
+    }
+    const Storage& storage = storage_.at(symbol);
+    Offset offset;
+    for (size_t d = 0; d < indices.size(); ++d) {
+      const Dimension& dimension = storage.dimensions[d];
+      Expr rest = indices[d];
+      if (dimension.modulus != 0) {
+        rest = rest % dimension.modulus;
+      } else if (!dimension.min.Is(0)) {
+        rest = rest - dimension.min;
+      }
+      for (const Mode& mode : dimension.modes) {
+        if (&mode == &dimension.modes.back()) {
+          offset.Add(simplifier_.Simplify(rest), mode.stride);
+        } else {
+          offset.Add(simplifier_.Simplify(rest % mode.extent), mode.stride);
+          rest = rest / mode.extent;
+        }
+      }
+    }
+    symbol = storage.pointer;
+    indices = {std::move(offset).ToExpr(context_)};
+  }
+
+  // Returns the flattened `root`. Indices are simplified while their own loads
+  // still name buffers, so that no finished offset is rearranged.
+  Expr FlattenLoads(Expr root, ExprMap<Expr>& memo) {
+    return Rewrite(
+        root,
+        [&](Expr e) {
+          if (!e.Has(Expr::kHasLoad)) {
+            return e;
+          }
+          if (e.op() != Op::kLoad || LoadSymbol(e).type() != Scalar::kBuffer) {
+            return Expr();
+          }
+          Expr symbol = LoadSymbol(e);
+          std::vector<Expr> indices(LoadIndices(e).begin(),
+                                    LoadIndices(e).end());
+          FlattenAccess(symbol, indices);
+          indices[0] = FlattenLoads(indices[0], memo);
+          return Load(symbol, e.type().scalar(), indices,
+                      FlattenLoads(LoadMask(e), memo));
+        },
+        memo);
+  }
+
+  void Flatten(Block& block) {
+    Block out;
+    for (Stmt& stmt : block) {
+      if (auto* store = std::get_if<Store>(&stmt)) {
+        FlattenAccess(store->symbol, store->indices);
+      } else if (auto* prefetch = std::get_if<Prefetch>(&stmt)) {
+        FlattenAccess(prefetch->symbol, prefetch->indices);
+      }
+      ExprMap<Expr> memo;
+      ForEachExpr(stmt, [&](Expr& e) { e = FlattenLoads(e, memo); });
+      if (auto* allocate = std::get_if<Allocate>(&stmt)) {
+        FixStorageMap(allocate->buffer, out);
+        Declare(allocate->buffer, NewPointer(allocate->buffer));
+      } else if (auto* free = std::get_if<Free>(&stmt);
+                 free != nullptr && free->symbol.type() == Scalar::kBuffer) {
+        free->symbol = storage_.at(free->symbol).pointer;
+      }
+      ForEachBlock(stmt, [&](Block& inner) { Flatten(inner); });
+      out.push_back(std::move(stmt));
+    }
+    block = std::move(out);
+  }
+
+  Context& context_;
+  Simplifier simplifier_;
+  // By buffer: its latest Allocate, which is the one in scope.
+  ExprMap<Storage> storage_;
+};
+
+}  // namespace
+
+void FlattenBuffers(Function& function) {
+  Flattener(*function.context).Run(function);
+}
+
+}  // namespace heddle
