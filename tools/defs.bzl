@@ -1,6 +1,6 @@
 """Macros for Heddle's own targets."""
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_proto_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_proto_library", "cc_test")
 
 # Here and not only in .bazelrc, which a downstream workspace does not read.
 _COPTS = [
@@ -51,3 +51,7 @@ def heddle_proto_library(name, srcs, deps = [], **kwargs):
         deps = [name + "_proto"],
         **kwargs
     )
+
+def heddle_cc_binary(name, copts = [], **kwargs):
+    """A program."""
+    cc_binary(name = name, copts = _COPTS + copts, **kwargs)

@@ -1,0 +1,11 @@
+#!/bin/bash
+# Runs the formatters and linters, all from the pinned environments:
+#   tools/lint.sh [--fix] [--only CHECK] [FILE]...
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+HEDDLE_CACHE=$("$root/tools/cache.sh")
+HEDDLE_PREFIX=${HEDDLE_PREFIX:-$("$root/tools/environment.sh" "$root/environment.yml")}
+HEDDLE_LINT_PREFIX=$("$root/tools/environment.sh" "$root/tools/lint_environment.yml")
+export HEDDLE_CACHE HEDDLE_PREFIX HEDDLE_LINT_PREFIX
+exec "$HEDDLE_LINT_PREFIX/bin/python" -BEsu "$root/tools/lint/main.py" "$@"
