@@ -37,7 +37,7 @@ class Tensor {
   struct State {
     ~State();
     std::vector<int64_t> shape;
-    DLTensor tensor = {};
+    DLTensor tensor = {.device = {kDLCPU, 0}};
     void* allocation = nullptr;  // Holds the aligned data.
   };
 
