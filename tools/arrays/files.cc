@@ -166,7 +166,7 @@ absl::StatusOr<std::string> ReadFile(const std::string& path,
     return Failure();
   }
   const absl::Cleanup closer = [&] { close(descriptor); };
-  const absl::Status too_large = absl::InvalidArgumentError(
+  absl::Status too_large = absl::InvalidArgumentError(
       absl::StrCat("it is larger than ", max_bytes >> 20, " MiB"));
   std::string bytes;
   if (struct stat file = {};

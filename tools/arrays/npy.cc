@@ -178,7 +178,8 @@ absl::Status CheckLength(const Header& header, Type type, size_t length) {
 }
 
 // Walks the tensor in row-major order, and `data` in column-major order.
-void CopyTransposed(const char* data, int64_t width, const Tensor& tensor) {
+void CopyTransposed(std::string_view data, int64_t width,
+                    const Tensor& tensor) {
   const std::span<const int64_t> shape = tensor.shape();
   std::vector<int64_t> strides;
   int64_t stride = width;
@@ -190,7 +191,7 @@ void CopyTransposed(const char* data, int64_t width, const Tensor& tensor) {
   const std::span<std::byte> bytes = tensor.bytes();
   int64_t from = 0;
   for (size_t to = 0; to < bytes.size(); to += width) {
-    std::memcpy(&bytes[to], data + from, width);
+    std::memcpy(&bytes[to], &data[from], width);
     for (size_t d = shape.size(); d-- > 0;) {
       from += strides[d];
       if (++index[d] < shape[d]) {
@@ -207,7 +208,7 @@ void CopyTransposed(const char* data, int64_t width, const Tensor& tensor) {
 bool IsNpy(std::string_view file) { return file.starts_with(kMagic); }
 
 absl::StatusOr<Tensor> DecodeNpy(std::string_view file) {
-  const absl::Status truncated =
+  absl::Status truncated =
       absl::InvalidArgumentError("it is truncated inside its .npy header");
   if (!absl::ConsumePrefix(&file, kMagic)) {
     return Damaged();
@@ -240,7 +241,7 @@ absl::StatusOr<Tensor> DecodeNpy(std::string_view file) {
   }
   const int width = type.bytes();
   if (header.fortran_order) {
-    CopyTransposed(file.data(), width, tensor);
+    CopyTransposed(file, width, tensor);
   } else {
     std::memcpy(bytes.data(), file.data(), bytes.size());
   }
