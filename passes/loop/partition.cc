@@ -1,0 +1,346 @@
+#include "heddle/passes/loop/partition.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "heddle/ir/traverse.h"
+#include "heddle/ir/traverse_stmt.h"
+#include "heddle/passes/analysis/simplifier.h"
+#include "heddle/passes/loop/evaluate_once.h"
+#include "heddle/passes/loop/interior.h"
+#include "heddle/passes/loop/sample_point.h"
+
+namespace heddle {
+namespace {
+
+constexpr int64_t kShortLoop = 16;  // In iterations.
+
+void AssumeInside(const For& loop, Simplifier& simplifier) {
+  simplifier.Assume(Le(loop.begin, loop.var));
+  simplifier.Assume(Lt(loop.var, loop.end));
+}
+
+void Learn(const Stmt& stmt, Simplifier& simplifier) {
+  if (const auto* let = std::get_if<Let>(&stmt)) {
+    simplifier.Define(let->var, let->value);
+  } else if (const auto* check = std::get_if<Assert>(&stmt)) {
+    simplifier.Assume(check->condition);
+  }
+}
+
+bool IsEverywhere(const Iterations& iterations) {
+  return iterations.begins.empty() && iterations.ends.empty() &&
+         iterations.conditions.empty();
+}
+
+// What the pass needs to know of the function as it was.
+class Survey {
+ public:
+  explicit Survey(const Function& function) : simplifier_(*function.context) {
+    Visit(function.body);
+  }
+
+  const ShortLoops& short_loops() const { return short_loops_; }
+  // Whether it is or holds a long loop that is in no vector loop.
+  bool IsLong(const Stmt& stmt) const { return long_.contains(&stmt); }
+  // Whether the variable goes into an index of a buffer meant for registers.
+  bool IndexesRegisters(Expr var) const { return indexing_.contains(var); }
+
+ private:
+  bool Visit(const Block& block) {
+    const Simplifier::Scope scope(simplifier_);
+    bool any_long = false;
+    for (const Stmt& stmt : block) {
+      if (VisitStmt(stmt)) {
+        long_.insert(&stmt);
+        any_long = true;
+      }
+    }
+    for (size_t i = block.size(); i-- > 0;) {
+      const auto* let = std::get_if<Let>(&block[i]);
+      if (let != nullptr && indexing_.contains(let->var)) {
+        NoteIndices({&let->value, 1});
+      }
+    }
+    return any_long;
+  }
+
+  bool VisitStmt(const Stmt& stmt) {
+    NoteAccesses(stmt);
+    if (const auto* loop = std::get_if<For>(&stmt)) {
+      return VisitFor(*loop);
+    }
+    Learn(stmt, simplifier_);
+    bool any_long = false;
+    ForEachBlock(stmt, [&](const Block& inner) { any_long |= Visit(inner); });
+    return any_long;
+  }
+
+  bool VisitFor(const For& loop) {
+    const Expr extent = loop.end - loop.begin;
+    const std::optional<int64_t> most =
+        extent.may_wrap() ? std::nullopt : simplifier_.UpperBound(extent);
+    if (loop.kind == LoopKind::kVector || loop.kind == LoopKind::kUnrolled) {
+      short_loops_[&loop] =
+          std::min(loop.max_extent, most.value_or(loop.max_extent));
+    } else if (loop.kind == LoopKind::kSerial && most && *most <= kShortLoop) {
+      short_loops_[&loop] = *most;
+    }
+    const Simplifier::Scope scope(simplifier_);
+    AssumeInside(loop, simplifier_);
+    const bool holds_long = Visit(loop.body);
+    if (indexing_.contains(loop.var)) {
+      NoteIndices({&loop.begin, 1});
+    }
+    return loop.kind != LoopKind::kVector &&
+           (holds_long || !short_loops_.contains(&loop));
+  }
+
+  void NoteAccesses(const Stmt& stmt) {
+    const auto* allocate = std::get_if<Allocate>(&stmt);
+    if (allocate != nullptr && allocate->memory != Memory::kHeap) {
+      registers_.insert(allocate->buffer.symbol);
+    }
+    const auto* store = std::get_if<Store>(&stmt);
+    if (store != nullptr && registers_.contains(store->symbol)) {
+      NoteIndices(store->indices);
+    }
+    ForEachExpr(stmt, [&](Expr root) {
+      Walk(root, [&](Expr e) {
+        if (e.op() == Op::kLoad && registers_.contains(LoadSymbol(e))) {
+          NoteIndices(LoadIndices(e));
+        }
+        return e.Has(Expr::kHasLoad);
+      });
+    });
+  }
+
+  void NoteIndices(std::span<const Expr> indices) {
+    for (Expr index : indices) {
+      for (Expr var : FreeVars(index)) {
+        indexing_.insert(var);
+      }
+    }
+  }
+
+  Simplifier simplifier_;
+  ShortLoops short_loops_;
+  absl::flat_hash_set<const Stmt*> long_;
+  absl::flat_hash_set<Expr> registers_;
+  absl::flat_hash_set<Expr> indexing_;
+};
+
+// Reads the function's body, and writes a new one.
+class Partitioner {
+ public:
+  explicit Partitioner(const Function& function)
+      : context_(*function.context),
+        survey_(function),
+        simplifier_(context_),
+        sample_(function) {}
+
+  Block Visit(const Block& block) {
+    const Simplifier::Scope scope(simplifier_);
+    Block out;
+    for (size_t i = 0; i < block.size();) {
+      size_t end = i;
+      while (end < block.size() && JoinsRun(block[end])) {
+        ++end;
+      }
+      const auto run =
+          std::span(block).subspan(i, std::max<size_t>(end - i, 1));
+      if (end == i || !Version(run, out)) {
+        for (const Stmt& stmt : run) {
+          VisitStmt(stmt, out);
+        }
+      }
+      i += run.size();
+    }
+    return out;
+  }
+
+ private:
+  // A run must bind nothing for the statements after it.
+  bool JoinsRun(const Stmt& stmt) const {
+    return !survey_.IsLong(stmt) && (std::holds_alternative<For>(stmt) ||
+                                     std::holds_alternative<If>(stmt) ||
+                                     std::holds_alternative<Store>(stmt));
+  }
+
+  void VisitStmt(const Stmt& stmt, Block& out) {
+    if (const auto* loop = std::get_if<For>(&stmt)) {
+      VisitFor(*loop, out);
+    } else if (const auto* branch = std::get_if<If>(&stmt)) {
+      If copy = {branch->condition, {}, {}};
+      copy.then_body = VisitUnder(branch->then_body, branch->condition);
+      copy.else_body = VisitUnder(branch->else_body, Not(branch->condition));
+      out.push_back(std::move(copy));
+    } else {
+      Learn(stmt, simplifier_);
+      if (const auto* let = std::get_if<Let>(&stmt)) {
+        sample_.Bind(*let);
+      } else if (const auto* check = std::get_if<Assert>(&stmt);
+                 check != nullptr && loop_depth_ == 0) {
+        sample_.Respect(check->condition, simplifier_);
+      }
+      out.push_back(stmt);
+    }
+  }
+
+  Block VisitUnder(const Block& block, Expr condition) {
+    if (block.empty()) {
+      return {};
+    }
+    const Simplifier::Scope scope(simplifier_);
+    simplifier_.Assume(condition);
+    return Visit(block);
+  }
+
+  void VisitFor(const For& loop, Block& out) {
+    if (loop.kind == LoopKind::kVector) {
+      out.push_back(loop);
+      return;
+    }
+    const bool innermost = loop.kind != LoopKind::kUnrolled &&
+                           std::ranges::none_of(loop.body, [&](const Stmt& s) {
+                             return survey_.IsLong(s);
+                           });
+    Interior interior;
+    {
+      const Simplifier::Scope scope(simplifier_);
+      AssumeInside(loop, simplifier_);
+      sample_.Bind(loop);
+      if (innermost) {
+        interior = FindInterior(loop.body, loop.var, survey_.short_loops(),
+                                simplifier_, sample_);
+      }
+      if (!innermost || interior.has_inner_border) {
+        ++loop_depth_;
+        out.push_back(Over(loop, loop.begin, loop.end, Visit(loop.body)));
+        --loop_depth_;
+        return;
+      }
+    }
+    if (IsEverywhere(interior.iterations)) {
+      out.push_back(Over(loop, loop.begin, loop.end, std::move(interior.body)));
+    } else if (loop.kind == LoopKind::kParallel) {
+      Block body;
+      body.push_back(Choose(loop.var, std::move(interior), loop.body));
+      out.push_back(Over(loop, loop.begin, loop.end, std::move(body)));
+    } else {
+      Split(loop, std::move(interior), out);
+    }
+  }
+
+  // Gives a run with vector tails a second version that has none.
+  bool Version(std::span<const Stmt> run, Block& out) {
+    if (std::ranges::all_of(run, [](const Stmt& stmt) {
+          return std::holds_alternative<Store>(stmt);
+        })) {
+      return false;
+    }
+    Interior interior =
+        FindInterior(run, Expr(), survey_.short_loops(), simplifier_, sample_);
+    if (interior.has_inner_border || !interior.fills_vectors) {
+      return false;
+    }
+    out.push_back(Choose(Expr(), std::move(interior), run));
+    return true;
+  }
+
+  If Choose(Expr var, Interior interior, std::span<const Stmt> general) {
+    Expr condition = AllOf(interior.iterations.conditions);
+    for (Expr begin : interior.iterations.begins) {
+      condition = And(condition, Le(begin, var));
+    }
+    for (Expr end : interior.iterations.ends) {
+      condition = And(condition, Lt(var, end));
+    }
+    return {condition, std::move(interior.body), Compact(general)};
+  }
+
+  void Split(const For& loop, Interior interior, Block& out) {
+    const Iterations& steady = interior.iterations;
+    const Expr begin =
+        EvaluateOnce(loop.var.name() + ".begin", loop.begin, out);
+    const Expr end = EvaluateOnce(loop.var.name() + ".end", loop.end, out);
+    const Expr possible = AllOf(steady.conditions);
+    const Block general = Compact(loop.body);
+    Expr first = begin;
+    if (!steady.begins.empty()) {
+      first = AppendLet(
+          loop.var.name() + ".interior_begin",
+          simplifier_.Simplify(Min(Fold(Op::kMax, begin, steady.begins), end)),
+          out);
+      out.push_back(Over(loop, begin, first, general));
+    }
+    If branch = {possible, {}, {}};
+    if (steady.ends.empty()) {
+      branch.then_body.push_back(
+          Over(loop, first, end, std::move(interior.body)));
+      if (!possible.Is(1)) {
+        branch.else_body.push_back(Over(loop, first, end, general));
+      }
+      out.push_back(std::move(branch));
+      return;
+    }
+    const Expr last = AppendLet(
+        loop.var.name() + ".interior_end",
+        simplifier_.Simplify(Max(Fold(Op::kMin, end, steady.ends), first)),
+        out);
+    branch.then_body.push_back(
+        Over(loop, first, last, std::move(interior.body)));
+    out.push_back(std::move(branch));
+    out.push_back(Over(loop, Select(possible, last, first), end, general));
+  }
+
+  static For Over(const For& loop, Expr begin, Expr end, Block body) {
+    return {loop.var, begin, end, loop.kind, loop.max_extent, std::move(body)};
+  }
+
+  Expr Fold(Op op, Expr first, const std::vector<Expr>& others) {
+    for (Expr other : others) {
+      first = simplifier_.Simplify(Binary(op, first, other));
+    }
+    return first;
+  }
+
+  Expr AllOf(const std::vector<Expr>& conditions) {
+    return Fold(Op::kAnd, context_.Bool(true), conditions);
+  }
+
+  // A copy for the edges, where size matters more than speed.
+  Block Compact(std::span<const Stmt> statements) const {
+    Block copy(statements.begin(), statements.end());
+    ForEachStmt(copy, [&](Stmt& stmt) {
+      auto* loop = std::get_if<For>(&stmt);
+      if (loop != nullptr && loop->kind == LoopKind::kUnrolled &&
+          !survey_.IndexesRegisters(loop->var)) {
+        loop->kind = LoopKind::kSerial;
+        loop->max_extent = 0;
+      }
+    });
+    return copy;
+  }
+
+  Context& context_;
+  const Survey survey_;
+  Simplifier simplifier_;
+  SamplePoint sample_;
+  int loop_depth_ = 0;
+};
+
+}  // namespace
+
+void PartitionLoops(Function& function) {
+  function.body = Partitioner(function).Visit(function.body);
+}
+
+}  // namespace heddle
