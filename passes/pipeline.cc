@@ -5,6 +5,8 @@
 #include "heddle/passes/loop/accumulate.h"
 #include "heddle/passes/loop/flatten.h"
 #include "heddle/passes/loop/narrow.h"
+#include "heddle/passes/loop/partition.h"
+#include "heddle/passes/loop/simplify.h"
 #include "heddle/passes/loop/unmask.h"
 #include "heddle/passes/loop/unpack.h"
 #include "heddle/passes/loop/unroll.h"
@@ -14,9 +16,17 @@ namespace heddle {
 
 std::vector<Pass> StandardPipeline() {
   return {
-      {"unroll", UnrollLoops},           {"unpack", UnpackHandles},
-      {"flatten", FlattenBuffers},       {"vectorize", VectorizeLoops},
-      {"accumulate", AccumulateInLanes}, {"unmask", UnmaskLocalAccesses},
+      {"simplify", SimplifyFunction},
+      {"partition", PartitionLoops},
+      {"simplify_partitioned", SimplifyFunction},
+      {"unroll", UnrollLoops},
+      {"simplify_unrolled", SimplifyFunction},
+      {"unpack", UnpackHandles},
+      {"flatten", FlattenBuffers},
+      {"vectorize", VectorizeLoops},
+      {"accumulate", AccumulateInLanes},
+      {"unmask", UnmaskLocalAccesses},
+      {"simplify_vectorized", SimplifyFunction},
       {"narrow", NarrowVectors},
   };
 }

@@ -86,7 +86,12 @@ Interval Bounds::Of(Expr e) { return Of(e, e.context().Bool(true)); }
 
 Interval Bounds::Of(Expr e, Expr condition) {
   Elimination elimination(e.context(), impl_->simplifier, impl_->varying);
-  elimination.Constrain(impl_->Prepare(condition), true);
+  for (Expr part : Flatten(Op::kAnd, impl_->Prepare(condition))) {
+    // Memory may change between a condition and what it guards.
+    if (!part.Has(Expr::kHasLoad)) {
+      elimination.Constrain(part, true);
+    }
+  }
   return elimination.Both(impl_->Prepare(e));
 }
 

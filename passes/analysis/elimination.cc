@@ -95,8 +95,7 @@ void Elimination::Constrain(Expr condition, bool truth) {
     if (part.op() == Op::kNot && ++steps_ < kCorrelatedSteps) {
       Constrain(part.operand(0), !truth);
     }
-    // Memory may change between a condition and what it guards.
-    if (!ComparesIndices(part) || part.Has(Expr::kHasLoad)) {
+    if (!ComparesIndices(part)) {
       continue;
     }
     auto form_of = [&](int side) {

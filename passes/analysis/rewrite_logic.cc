@@ -175,6 +175,18 @@ Expr Rewriter::RewriteNot(Expr e) {
   if (a.op() == Op::kNot) {
     return a.operand(0);
   }
+  if (a.op() == Op::kAnd || a.op() == Op::kOr) {
+    const std::vector<Expr> parts = Flatten(a.op(), a);
+    if (!std::ranges::all_of(parts, ComparesIntegers)) {
+      return e;
+    }
+    const Op dual = a.op() == Op::kAnd ? Op::kOr : Op::kAnd;
+    Expr result;
+    for (Expr part : parts) {
+      result = result ? Binary(dual, result, Not(part)) : Not(part);
+    }
+    return RewriteJunction(result);
+  }
   if (!ComparesIntegers(a)) {
     return e;
   }
