@@ -30,6 +30,12 @@ bool MayWrap(Expr e, const std::vector<Expr>& inputs) {
 
 }  // namespace
 
+int ParameterNumber(const char* name) {
+  int number = 0;
+  ABSL_CHECK(name != nullptr && absl::SimpleAtoi(name + 1, &number));
+  return number;
+}
+
 std::optional<Decoder::Sum> Decoder::Read(const Aff& aff) {
   if (!aff) {
     return std::nullopt;
@@ -53,10 +59,8 @@ std::optional<Decoder::Sum> Decoder::Read(const Aff& aff) {
       }
       Expr atom;
       if (type == isl_dim_param) {
-        int number = 0;
-        ABSL_CHECK(absl::SimpleAtoi(
-            isl_aff_get_dim_name(aff.get(), type, i) + 1, &number));
-        atom = names_.parameters[number];
+        atom = names_.parameters[ParameterNumber(
+            isl_aff_get_dim_name(aff.get(), type, i))];
       } else if (type == isl_dim_in) {
         atom = names_.dimensions[i];
       } else {

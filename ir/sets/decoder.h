@@ -13,6 +13,9 @@
 
 namespace heddle::sets {
 
+// The number in a parameter's name.
+int ParameterNumber(const char* name);
+
 // Each method gives no expression if isl fails or a number does not fit.
 class Decoder {
  public:

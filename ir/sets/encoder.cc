@@ -17,8 +17,6 @@ namespace {
 constexpr Int128 kMaxCoefficient = Int128{1} << 52;
 constexpr Int128 kMaxConstant = Int128{1} << 70;
 
-constexpr Int128 kSmallBound = Int128{1} << 24;
-
 // How many mins and maxes, one inside another, a comparison is split over.
 constexpr int kMaxSplits = 4;
 

@@ -20,6 +20,9 @@
 
 namespace heddle::sets {
 
+// The greatest range bound that is stated to isl unasked.
+inline constexpr Int128 kSmallBound = Int128{1} << 24;
+
 // constant + sum of coefficient * column
 struct Affine {
   struct Term {

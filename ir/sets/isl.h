@@ -15,6 +15,7 @@
 #include "isl/aff.h"
 #include "isl/constraint.h"
 #include "isl/ctx.h"
+#include "isl/id.h"
 #include "isl/point.h"
 #include "isl/set.h"
 #include "isl/space.h"

@@ -1,0 +1,78 @@
+// Sets of integer points that depend on a call's sizes and scalars.
+
+#ifndef HEDDLE_IR_SETS_POINT_SET_H_
+#define HEDDLE_IR_SETS_POINT_SET_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "heddle/ir/expr.h"
+
+namespace heddle {
+
+// A set of rank 0 is a condition on the parameters. Each operation runs under a
+// budget; past it the result is a failed set, and so is all that is made of it.
+class PointSet {
+ public:
+  // The only point of rank 0, at all values of the parameters. Sets can be
+  // combined if they derive from the same one. A variable, or a node that is
+  // not quasi-affine, is a parameter if `is_fixed` says so.
+  static PointSet Origin(Context& context, std::function<bool(Expr)> is_fixed);
+
+  PointSet() = default;  // A failed set.
+  bool ok() const;
+  // How many convex pieces it has.
+  int pieces() const;
+
+  // The values of `outputs` where `condition` holds and `inputs` is a point of
+  // this set, for some values of the other unknowns. No expression, in either
+  // list, stands for any integer.
+  PointSet Image(std::span<const Expr> inputs, Expr condition,
+                 std::span<const Expr> outputs) const;
+
+  PointSet Union(const PointSet& other) const;
+  PointSet Intersect(const PointSet& other) const;
+  PointSet Subtract(const PointSet& other) const;
+  // The same set, in as few pieces as isl can find.
+  PointSet Coalesce() const;
+  // A superset in one piece, and a subset in at most `count`.
+  PointSet Hull() const;
+  PointSet FirstPieces(int count) const;
+  // Lets the dimensions whose bits are set take any value.
+  PointSet Forget(uint64_t dimensions) const;
+  // Rank 0: the parameters for which there is a point.
+  PointSet WhereInhabited() const;
+
+  // False means "not proved".
+  bool IsEmpty() const;
+  bool IsInhabited() const;
+  bool IsSubsetOf(const PointSet& other) const;
+
+  // The rest give no expression on failure, and arithmetic that is right for
+  // all values of the parameters.
+
+  // For rank 0: a bool that agrees with this set wherever `given` holds.
+  Expr ToCondition(const PointSet& given) const;
+  // For rank 1: the least point, where there is one, wrapped into an i64.
+  Expr Least() const;
+  // For rank 1: whether there is never more than one point.
+  bool HasAtMostOnePoint() const;
+
+ private:
+  struct Arena;
+  struct State;
+
+  explicit PointSet(std::shared_ptr<const State> state)
+      : state_(std::move(state)) {}
+  template <typename Operation>
+  PointSet Apply(const PointSet& other, Operation operation) const;
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace heddle
+
+#endif  // HEDDLE_IR_SETS_POINT_SET_H_

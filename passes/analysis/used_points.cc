@@ -1,0 +1,216 @@
+#include "heddle/passes/analysis/used_points.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "heddle/ir/sets/quasi_affine.h"
+
+namespace heddle {
+namespace {
+
+using Access = Accesses::Access;
+
+// isl's costs grow with the square of this, and faster.
+constexpr int kMaxPieces = 16;
+
+void Add(const Points& more, Points& points) {
+  points.is_exact = points.is_exact && more.is_exact;
+  points.may.set = points.may.set.Union(more.may.set);
+  points.may.is_coarse = points.may.is_coarse || more.may.is_coarse;
+  if (points.is_exact) {
+    points.must.set = points.may.set;
+  } else if (more.must.set.IsInhabited()) {
+    points.must.set = points.must.set.Union(more.must.set);
+    points.must.vague |= more.must.vague;
+  }
+}
+
+}  // namespace
+
+Certainty::Certainty(Accesses& accesses, std::span<const Expr> indices,
+                     uint64_t vague)
+    : accesses_(accesses) {
+  for (size_t d = 0; d < indices.size(); ++d) {
+    if (indices[d]) {
+      known_[indices[d]] = (vague >> d & 1) == 0;
+    }
+  }
+}
+
+bool Certainty::Knows(Expr e) {
+  if (const auto found = known_.find(e); found != known_.end()) {
+    return found->second;
+  }
+  const bool known =
+      accesses_.values().IsFixed(e) || accesses_.LoopOf(e) != nullptr ||
+      (IsQuasiAffine(e) &&
+       std::ranges::all_of(e.operands(), [&](Expr x) { return Knows(x); }));
+  known_.emplace(e, known);
+  return known;
+}
+
+Expr Certainty::Ensure(Expr condition, bool truth) {
+  if (Knows(condition)) {
+    return truth ? condition : Not(condition);
+  }
+  if (condition.op() == Op::kNot) {
+    return Ensure(condition.operand(0), !truth);
+  }
+  if (condition.op() != Op::kAnd && condition.op() != Op::kOr) {
+    return condition.context().Bool(false);
+  }
+  ExprMap<Expr>& memo = ensured_[truth ? 1 : 0];
+  if (const auto found = memo.find(condition); found != memo.end()) {
+    return found->second;
+  }
+  const Expr a = Ensure(condition.operand(0), truth);
+  const Expr b = Ensure(condition.operand(1), truth);
+  const bool both = (condition.op() == Op::kAnd) == truth;
+  return memo[condition] = both ? And(a, b) : Or(a, b);
+}
+
+UsedPoints::UsedPoints(Context& context, Accesses& accesses)
+    : context_(context),
+      accesses_(accesses),
+      origin_(PointSet::Origin(
+          context, [this](Expr e) { return accesses_.values().IsFixed(e); })),
+      callers_(accesses.stages().size()),
+      points_(accesses.stages().size()),
+      done_(accesses.stages().size()) {
+  for (size_t s = 0; s < callers_.size(); ++s) {
+    for (const Access& access : accesses.stages()[s].accesses) {
+      if (access.is_call() && access.reads) {
+        callers_[accesses.Callee(s, access)].emplace_back(s, &access);
+      }
+    }
+  }
+  points_[0] = {{origin_}, {origin_}, true};
+  done_[0] = true;
+}
+
+const Points& UsedPoints::Of(size_t stage) {
+  const std::vector<Accesses::Stage>& stages = accesses_.stages();
+  std::vector<size_t> needed;
+  auto need = [&](size_t s) {
+    if (!done_[s]) {
+      done_[s] = true;
+      needed.push_back(s);
+    }
+  };
+  need(stage);
+  for (size_t next = 0; next < needed.size();) {
+    const size_t s = needed[next++];
+    if (stages[s - 1].func == stages[s].func) {
+      need(s - 1);
+    }
+    for (const Call& call : callers_[s]) {
+      need(call.first);
+    }
+  }
+  std::ranges::sort(needed);
+  for (size_t s : needed) {
+    points_[s] = Demanded(s);
+  }
+  return points_[stage];
+}
+
+Points UsedPoints::Image(size_t stage, const Points& from, Expr guard,
+                         std::span<const Expr> outputs) {
+  const std::vector<Expr>& indices = accesses_.stages()[stage].indices;
+  Certainty certainty(accesses_, indices, from.must.vague);
+  Points image = {
+      .may = {from.may.set.Image(indices, guard, outputs), from.may.is_coarse}};
+  std::vector<Expr> known(outputs.begin(), outputs.end());
+  for (size_t d = 0; d < known.size(); ++d) {
+    if (!certainty.Knows(known[d])) {
+      known[d] = Expr();
+      image.must.vague |= uint64_t{1} << d;
+    }
+  }
+  image.is_exact =
+      from.is_exact && image.must.vague == 0 && certainty.Knows(guard);
+  image.must.set =
+      image.is_exact
+          ? image.may.set
+          : from.must.set.Image(indices, certainty.Ensure(guard), known);
+  return image;
+}
+
+PointSet UsedPoints::Everything(size_t rank, bool inhabited) {
+  return origin_.Image({}, context_.Bool(inhabited), std::vector<Expr>(rank));
+}
+
+// The points that an update surely, or possibly, sets without reading them.
+PointSet UsedPoints::Overwritten(size_t update, bool surely) {
+  const Accesses::Stage& stage = accesses_.stages()[update];
+  const PointSet& used = points_[update].may.set;
+  // A pure index is the same in the point written, so it counts as known.
+  Certainty certainty(accesses_, stage.indices, 0);
+  PointSet all = Everything(stage.indices.size(), false);
+  for (const Access& write : stage.accesses) {
+    const bool is_known = std::ranges::all_of(
+        write.indices, [&](Expr index) { return certainty.Knows(index); });
+    if (!write.reads && (is_known || !surely)) {
+      const Expr guard = write.scope.guard;
+      all = all.Union(used.Image(stage.indices,
+                                 surely ? certainty.Ensure(guard) : guard,
+                                 write.indices));
+    }
+  }
+  return all;
+}
+
+Points UsedPoints::Demanded(size_t stage) {
+  const std::vector<Accesses::Stage>& stages = accesses_.stages();
+  const size_t rank = stages[stage].indices.size();
+  const bool is_updated = stages[stage - 1].func == stages[stage].func;
+  const bool is_overwritten =
+      is_updated &&
+      std::ranges::any_of(stages[stage - 1].accesses,
+                          [](const Access& a) { return !a.reads; });
+
+  const PointSet none = Everything(rank, false);
+  Points points =
+      is_updated ? points_[stage - 1] : Points{{none}, {none}, true};
+  if (is_overwritten) {
+    points.may.set = points.may.set.Subtract(Overwritten(stage - 1, true));
+    points.is_exact = false;
+  }
+  for (const auto& [caller, call] : callers_[stage]) {
+    Add(Image(caller, points_[caller], call->scope.guard, call->indices),
+        points);
+    if (std::max(points.may.set.pieces(), points.must.set.pieces()) >
+        kMaxPieces) {
+      Tidy(rank, points);
+    }
+  }
+  if (is_overwritten) {
+    points.must.set = points.must.set.Subtract(
+        Overwritten(stage - 1, false).Forget(points.must.vague));
+  }
+  Tidy(rank, points);
+  return points;
+}
+
+// Keeps both sets small and usable, by approximating where it has to.
+void UsedPoints::Tidy(size_t rank, Points& points) {
+  PointSet& may = points.may.set;
+  PointSet& must = points.must.set;
+  may = may.Coalesce();
+  must = points.is_exact ? may : must.Forget(points.must.vague).Coalesce();
+  if (!may.ok() || may.pieces() > kMaxPieces) {
+    may = may.Hull();
+    may = may.ok() ? may : Everything(rank);
+    points.may.is_coarse = true;
+    points.is_exact = false;
+  }
+  if (!must.ok() || must.pieces() > kMaxPieces) {
+    must = must.FirstPieces(kMaxPieces / 4);
+    must = must.ok() ? must : Everything(rank, false);
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,89 @@
+// The points of each func that are used, as integer sets.
+
+#ifndef HEDDLE_PASSES_ANALYSIS_USED_POINTS_H_
+#define HEDDLE_PASSES_ANALYSIS_USED_POINTS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "heddle/ir/expr.h"
+#include "heddle/ir/sets/point_set.h"
+#include "heddle/ir/traverse.h"
+#include "heddle/passes/analysis/accesses.h"
+
+namespace heddle {
+
+// Holds every point, and perhaps more.
+struct Superset {
+  PointSet set;
+  // Whether it was widened for want of time, and not only for unknown data.
+  bool is_coarse = false;
+};
+
+// Holds only points that are there, whatever the data, if the dimensions whose
+// bits are in `vague` are ignored.
+struct Subset {
+  PointSet set;
+  uint64_t vague = 0;
+};
+
+// A set of points that may depend on data.
+struct Points {
+  Superset may;
+  Subset must;
+  bool is_exact = false;  // Both are the set itself.
+};
+
+// Tells which expressions integer sets describe exactly.
+class Certainty {
+ public:
+  // Besides what is fixed, the loops' variables are known, and the `indices`
+  // that are not `vague`.
+  Certainty(Accesses& accesses, std::span<const Expr> indices, uint64_t vague);
+
+  bool Knows(Expr e);
+  // A known condition that implies `condition == truth`, whatever the data.
+  Expr Ensure(Expr condition, bool truth = true);
+
+ private:
+  Accesses& accesses_;
+  ExprMap<bool> known_;
+  ExprMap<Expr> ensured_[2];
+};
+
+class UsedPoints {
+ public:
+  UsedPoints(Context& context, Accesses& accesses);
+
+  const PointSet& origin() const { return origin_; }
+
+  // Works out only the stages that lead to this one, each once.
+  const Points& Of(size_t stage);
+
+  // The values of `outputs` where `guard` holds, as a stage's indices range
+  // over `from`.
+  Points Image(size_t stage, const Points& from, Expr guard,
+               std::span<const Expr> outputs);
+
+ private:
+  using Call = std::pair<size_t, const Accesses::Access*>;
+
+  Points Demanded(size_t stage);
+  void Tidy(size_t rank, Points& points);
+  PointSet Overwritten(size_t update, bool surely);
+  PointSet Everything(size_t rank, bool inhabited = true);
+
+  Context& context_;
+  Accesses& accesses_;
+  const PointSet origin_;
+  std::vector<std::vector<Call>> callers_;  // By stage.
+  std::vector<Points> points_;
+  std::vector<bool> done_;
+};
+
+}  // namespace heddle
+
+#endif  // HEDDLE_PASSES_ANALYSIS_USED_POINTS_H_
