@@ -1,0 +1,38 @@
+// How each directive is written.
+
+#ifndef HEDDLE_FRONTEND_DIRECTIVE_FORMS_H_
+#define HEDDLE_FRONTEND_DIRECTIVE_FORMS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "heddle/ir/location.h"
+#include "heddle/ir/schedule.h"
+
+namespace heddle::frontend {
+
+enum class Slot : uint8_t { kName, kNumber, kString, kAxis, kMemory, kTerm };
+
+struct DirectiveForm {
+  DirectiveKind kind = DirectiveKind::kSplit;
+  std::vector<Slot> slots;  // One for each argument.
+  std::string usage;        // As in "split(i, io, ii, n)".
+  bool takes_tail = false;
+  bool makes_stage = false;
+};
+
+// The form of the directive `name` that has that many arguments.
+absl::StatusOr<DirectiveForm> FindForm(const Name& name, size_t arguments,
+                                       const Location& call);
+
+// These check a word, and give the spelling that a Schedule has.
+absl::StatusOr<std::string> AxisName(const Name& word);
+absl::StatusOr<std::string> MemoryName(const Name& word);
+absl::StatusOr<Tail> FindTail(const Name& word);
+
+}  // namespace heddle::frontend
+
+#endif  // HEDDLE_FRONTEND_DIRECTIVE_FORMS_H_
