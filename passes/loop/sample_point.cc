@@ -3,8 +3,13 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <variant>
+#include <vector>
 
+#include "absl/container/flat_hash_set.h"
+#include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/analysis/integer_math.h"
+#include "heddle/passes/analysis/linear_form.h"
 
 namespace heddle {
 namespace {
@@ -13,6 +18,46 @@ namespace {
 constexpr int64_t kLargeSize = int64_t{15} << 16;
 // For a parameter that sizes nothing, such as a radius or a shift.
 constexpr int64_t kSmallNumber = 2;
+// For a size such as a filter's, which must leave an image some interior.
+constexpr int64_t kWindowSize = int64_t{15} << 6;
+
+// The sizes that an output shrinks with, or that a loop inside a vector loop
+// runs over, unless an output grows with them.
+std::vector<Expr> WindowSizes(const Function& function) {
+  std::vector<Expr> windows;
+  absl::flat_hash_set<Expr> extents;
+  for (const BufferBinding& binding : function.buffer_map) {
+    if (binding.access == BufferBinding::Access::kRead) {
+      continue;
+    }
+    for (const Dimension& dimension : binding.buffer.dimensions) {
+      const LinearForm form = LinearForm::Of(dimension.extent);
+      for (const auto& [atom, k] : form.terms) {
+        for (Expr var : FreeVars(atom)) {
+          windows.push_back(var);
+          if (k > 0) {
+            extents.insert(var);
+          }
+        }
+      }
+    }
+  }
+  ForEachStmt(function.body, [&](const Stmt& outer) {
+    const auto* lanes = std::get_if<For>(&outer);
+    if (lanes == nullptr || lanes->kind != LoopKind::kVector) {
+      return;
+    }
+    ForEachStmt(lanes->body, [&](const Stmt& inner) {
+      if (const auto* loop = std::get_if<For>(&inner)) {
+        for (Expr var : FreeVars(loop->end)) {
+          windows.push_back(var);
+        }
+      }
+    });
+  });
+  std::erase_if(windows, [&](Expr var) { return extents.contains(var); });
+  return windows;
+}
 
 }  // namespace
 
@@ -31,6 +76,11 @@ SamplePoint::SamplePoint(const Function& function)
   }
   for (Expr size : function.sizes) {
     Set(size, kLargeSize);
+  }
+  for (Expr size : WindowSizes(function)) {
+    if (ValueOf(size) == kLargeSize) {
+      Set(size, kWindowSize);
+    }
   }
 }
 
