@@ -1,0 +1,23 @@
+// Calls native code on tensors in host memory.
+
+#ifndef HEDDLE_RUNTIME_HOST_EXECUTABLE_H_
+#define HEDDLE_RUNTIME_HOST_EXECUTABLE_H_
+
+#include <memory>
+
+#include "heddle/runtime/core/core.h"
+#include "heddle/runtime/executable.h"
+#include "heddle/runtime/signature.h"
+
+namespace heddle {
+
+// `kernel` gets checked arguments, whose data is aligned for the element and
+// dense in the last dimension: other tensors go through a packed copy. `code`
+// is whatever keeps `kernel` loaded.
+std::unique_ptr<Executable> MakeHostExecutable(Signature signature,
+                                               HeddleKernel kernel,
+                                               std::shared_ptr<void> code);
+
+}  // namespace heddle
+
+#endif  // HEDDLE_RUNTIME_HOST_EXECUTABLE_H_
