@@ -1,0 +1,203 @@
+#include "heddle/backends/cpu/emit_expr.h"
+
+#include <cstddef>
+#include <cstdint>
+
+#include "dlpack/dlpack.h"
+#include "heddle/backends/cpu/arithmetic.h"
+#include "heddle/backends/cpu/conversion.h"
+#include "heddle/backends/cpu/emit_access.h"
+#include "heddle/ir/function.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/ErrorHandling.h"
+
+namespace heddle::cpu {
+namespace {
+
+// DLTensor's layout is the same on every 64-bit target.
+static_assert(sizeof(void*) == 8);
+
+Value* EmitTensorField(Frame& frame, Expr e) {
+  Builder& b = frame.builder();
+  Value* tensor = EmitExpr(frame, e.operand(0));
+  const int64_t dimension = e.operand(1).int_value();
+  auto read = [&](llvm::Type* type, Value* base, uint64_t offset) {
+    llvm::LoadInst* load =
+        b.CreateLoad(type, b.CreateConstGEP1_64(b.getInt8Ty(), base, offset));
+    frame.Tag(load, e.operand(0));
+    return load;
+  };
+  llvm::Type* i64 = b.getInt64Ty();
+  switch (static_cast<TensorField>(e.attribute())) {
+    case TensorField::kData: {
+      Value* data = read(b.getPtrTy(), tensor, offsetof(DLTensor, data));
+      return b.CreatePtrAdd(data,
+                            read(i64, tensor, offsetof(DLTensor, byte_offset)));
+    }
+    case TensorField::kRank:
+      return b.CreateSExt(
+          read(b.getInt32Ty(), tensor, offsetof(DLTensor, ndim)), i64);
+    case TensorField::kDtype:
+      return b.CreateZExt(
+          read(b.getInt32Ty(), tensor, offsetof(DLTensor, dtype)), i64);
+    case TensorField::kExtent:
+      return read(i64, read(b.getPtrTy(), tensor, offsetof(DLTensor, shape)),
+                  dimension * sizeof(int64_t));
+    case TensorField::kStride:
+      break;
+  }
+  llvm::CallInst* stride = CallRuntime(b, "heddle_tensor_stride", i64,
+                                       {tensor, b.getInt64(dimension)});
+  stride->setOnlyReadsMemory();
+  stride->addFnAttr(llvm::Attribute::WillReturn);
+  return stride;
+}
+
+// A loop's tail compares consecutive i64s with a bound, which would take
+// several registers. Counting the lanes below the bound first takes one.
+// Returns null if `e` is not of that form.
+Value* EmitTailMask(Frame& frame, Expr e) {
+  Expr ramp = frame.Resolve(e.operand(0));
+  Expr bound = frame.Resolve(e.operand(1));
+  const bool is_upper_bound = ramp.op() == Op::kRamp;
+  if (!is_upper_bound) {
+    std::swap(ramp, bound);
+  }
+  if (ramp.op() != Op::kRamp || ramp.type().element() != kIndexType ||
+      !ramp.operand(1).Is(1) || ramp.may_wrap() ||
+      bound.op() != Op::kBroadcast) {
+    return nullptr;
+  }
+  Builder& b = frame.builder();
+  const int lanes = ramp.type().lanes();
+  Value* base = EmitExpr(frame, ramp.operand(0));
+  Value* limit = EmitExpr(frame, bound.operand(0));
+  const bool may_overflow =
+      !ValueRange::Of(kIndexType)
+           .Contains({bound.range().min - ramp.range().max,
+                      bound.range().max - ramp.range().min});
+  Value* gap = may_overflow ? b.CreateBinaryIntrinsic(llvm::Intrinsic::ssub_sat,
+                                                      limit, base)
+                            : b.CreateSub(limit, base);
+  gap = Combine(b, Op::kMax, Scalar::kI64, gap, b.Int(-1, gap));
+  gap = Combine(b, Op::kMin, Scalar::kI64, gap, b.Int(lanes, gap));
+  Value* gaps = b.Splat(b.CreateTrunc(gap, b.getInt32Ty()), lanes);
+  Value* iota = b.Iota(32, lanes);
+  return is_upper_bound ? Combine(b, e.op(), Scalar::kI32, iota, gaps)
+                        : Combine(b, e.op(), Scalar::kI32, gaps, iota);
+}
+
+Value* EmitShuffle(Frame& frame, Expr e) {
+  Builder& b = frame.builder();
+  Value* vector = EmitExpr(frame, e.operand(0));
+  llvm::SmallVector<int> lanes;
+  for (Expr lane : e.operands().subspan(1)) {
+    lanes.push_back(static_cast<int>(lane.int_value()));
+  }
+  if (lanes.size() == 1 || b.Lanes(vector) == 1) {
+    return b.Splat(b.Lane(vector, lanes[0]), e.type().lanes());
+  }
+  return b.CreateShuffleVector(vector, lanes);
+}
+
+// An operation that has a value for each operand.
+Value* EmitOperation(Frame& frame, Expr e) {
+  Builder& b = frame.builder();
+  const Type from = e.operand(0).type();
+  llvm::SmallVector<Input, 3> inputs;
+  for (Expr operand : e.operands()) {
+    inputs.push_back({EmitExpr(frame, operand), operand.range()});
+  }
+  if (frame.has_undefined_floats() && from.is_float() && !e.type().is_float()) {
+    for (Input& input : inputs) {
+      if (!llvm::isa<llvm::Constant>(input.value)) {
+        input.value = b.CreateFreeze(input.value);
+      }
+    }
+  }
+  Value* first = inputs[0].value;
+  const int lanes = e.type().lanes();
+  switch (e.op()) {
+    case Op::kCast: {
+      // Signed conversions are the fast ones, and narrow ones the fastest.
+      const bool is_small =
+          from.is_integer() && from.bits() >= 32 && e.type().is_float() &&
+          ValueRange::Of(Scalar::kI32).Contains(inputs[0].range);
+      return is_small ? Convert(b, b.CreateTrunc(first, b.IntType(32, first)),
+                                Scalar::kI32, e.type().scalar())
+                      : Convert(b, first, from.scalar(), e.type().scalar());
+    }
+    case Op::kSelect:
+      return b.CreateSelect(first, inputs[1].value, inputs[2].value);
+    case Op::kRamp: {
+      Value* steps = b.CreateMul(b.Iota(from.bits(), lanes),
+                                 b.Splat(inputs[1].value, lanes));
+      return b.CreateAdd(b.Splat(first, lanes), steps);
+    }
+    case Op::kBroadcast:
+      return b.Splat(first, lanes);
+    case Op::kFoldLanes:
+      return Fold(b, static_cast<Op>(e.attribute()), from.scalar(), first);
+    default:
+      return Apply(b, e.op(), from.scalar(), inputs);
+  }
+}
+
+Value* EmitNode(Frame& frame, Expr e) {
+  switch (e.op()) {
+    case Op::kLoad:
+      return EmitLoad(frame, e);
+    case Op::kTensorField:
+      return EmitTensorField(frame, e);
+    case Op::kShuffle:
+      return EmitShuffle(frame, e);
+    case Op::kLt:
+    case Op::kLe: {
+      Value* mask = e.type().is_vector() ? EmitTailMask(frame, e) : nullptr;
+      return mask != nullptr ? mask : EmitOperation(frame, e);
+    }
+    case Op::kRead:
+    case Op::kCall:
+    case Op::kRange:
+    case Op::kReduce:
+      llvm::report_fatal_error(llvm::Twine("not loop IR: ") + OpName(e.op()));
+    default:
+      return EmitOperation(frame, e);
+  }
+}
+
+}  // namespace
+
+Value* EmitExpr(Frame& frame, Expr e) {
+  if (e.is_const()) {
+    llvm::Type* type = frame.builder().RegisterType(e.type());
+    return e.type().is_float() ? llvm::ConstantFP::get(type, e.float_value())
+                               : llvm::ConstantInt::get(type, e.int_value(),
+                                                        e.type().is_signed());
+  }
+  if (e.is_var()) {
+    return frame.ValueOf(e);
+  }
+  Value* value = frame.Recall(e);
+  if (value == nullptr) {
+    value = EmitNode(frame, e);
+    frame.Remember(e, value);
+  }
+  return value;
+}
+
+llvm::CallInst* CallRuntime(Builder& b, const char* name, llvm::Type* result,
+                            llvm::ArrayRef<Value*> arguments) {
+  llvm::SmallVector<llvm::Type*> types;
+  for (Value* argument : arguments) {
+    types.push_back(argument->getType());
+  }
+  llvm::CallInst* call =
+      b.CreateCall(b.module().getOrInsertFunction(
+                       name, llvm::FunctionType::get(result, types, false)),
+                   arguments);
+  call->setDoesNotThrow();
+  return call;
+}
+
+}  // namespace heddle::cpu

@@ -1,0 +1,25 @@
+// A function of the loop IR, to LLVM IR.
+
+#ifndef HEDDLE_BACKENDS_CPU_EMIT_FUNCTION_H_
+#define HEDDLE_BACKENDS_CPU_EMIT_FUNCTION_H_
+
+#include "heddle/backends/cpu/machine.h"
+#include "heddle/ir/function.h"
+
+namespace llvm {
+class Module;
+}  // namespace llvm
+
+namespace heddle::cpu {
+
+// The one symbol that a kernel's code exports: a HeddleKernel. No name of the
+// user's becomes a symbol.
+inline constexpr char kEntrySymbol[] = "heddle_kernel";
+
+// `module` has its data layout already.
+void EmitFunction(const Function& function, const Machine& machine,
+                  llvm::Module& module);
+
+}  // namespace heddle::cpu
+
+#endif  // HEDDLE_BACKENDS_CPU_EMIT_FUNCTION_H_

@@ -1,0 +1,43 @@
+// The processor that a variant of the `cpu` target stands for.
+
+#ifndef HEDDLE_BACKENDS_CPU_MACHINE_H_
+#define HEDDLE_BACKENDS_CPU_MACHINE_H_
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace heddle::cpu {
+
+struct Machine {
+  // "" is the host. The others are "aarch64", and LLVM's names for x86-64
+  // processors and levels.
+  static std::optional<Machine> Find(std::string_view variant);
+
+  bool Has(std::string_view feature) const;
+  bool is_arm() const { return architecture == "aarch64"; }
+  bool has_fma() const { return is_arm() || Has("fma"); }
+  bool converts_f16() const { return is_arm() || Has("f16c"); }
+  int vector_bytes() const;
+  int vector_registers() const;
+
+  // What its code needs of a host: the architecture, then the features.
+  std::vector<std::string> Requirements() const;
+
+  std::string architecture;
+  std::string processor;
+  std::vector<std::string> features;  // Sorted.
+  // Those that `processor` may imply, but that this host has switched off.
+  std::vector<std::string> missing_features;
+};
+
+// kUnavailable, with what is lacking, unless the host meets the requirements.
+absl::Status CheckHost(std::span<const std::string> requirements);
+
+}  // namespace heddle::cpu
+
+#endif  // HEDDLE_BACKENDS_CPU_MACHINE_H_

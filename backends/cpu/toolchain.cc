@@ -1,0 +1,127 @@
+#include "heddle/backends/cpu/toolchain.h"
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "heddle/backends/cpu/emit_function.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace heddle::cpu {
+namespace {
+
+// The schedule has vectorized and unrolled already, and loops are emitted in
+// rotated form. What is left is to put locals in registers, hoist invariants
+// and tidy up. Nothing may inline: see Frame::Tag.
+constexpr char kPipeline[] =
+    "function("
+    "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(licm),"
+    "loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),"
+    "sroa,gvn,instcombine<no-verify-fixpoint>,dse,loop-mssa(licm),simplifycfg"
+    ")";
+
+absl::StatusOr<std::unique_ptr<llvm::TargetMachine>> CreateTargetMachine(
+    const Machine& machine) {
+  InitializeLlvm();
+  const std::string triple = machine.architecture + "-unknown-linux-gnu";
+  std::string error;
+  const llvm::Target* target =
+      llvm::TargetRegistry::lookupTarget(triple, error);
+  if (target == nullptr) {
+    return absl::InternalError(error);
+  }
+  std::string features;
+  for (const std::string& feature : machine.features) {
+    features.append(features.empty() ? "+" : ",+").append(feature);
+  }
+  for (const std::string& feature : machine.missing_features) {
+    features.append(features.empty() ? "-" : ",-").append(feature);
+  }
+  llvm::TargetOptions options;
+  options.MCOptions.AsmVerbose = true;
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, machine.processor, features, options, llvm::Reloc::PIC_));
+}
+
+absl::Status Optimize(llvm::Module& module, llvm::TargetMachine& target) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&target);
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  llvm::ModulePassManager passes;
+  if (llvm::Error error = builder.parsePassPipeline(passes, kPipeline)) {
+    return absl::InternalError(llvm::toString(std::move(error)));
+  }
+  passes.run(module, modules);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void InitializeLlvm() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+  });
+}
+
+absl::StatusOr<std::string> Translate(const Function& function,
+                                      const Machine& machine, Product product) {
+  const auto created = CreateTargetMachine(machine);
+  if (!created.ok()) {
+    return created.status();
+  }
+  llvm::TargetMachine& target = **created;
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(product == Product::kObject);
+  llvm::Module module("heddle", context);
+  module.setTargetTriple(target.getTargetTriple().str());
+  module.setDataLayout(target.createDataLayout());
+  EmitFunction(function, machine, module);
+
+  llvm::SmallString<0> output;
+  llvm::raw_svector_ostream stream(output);
+  if (llvm::verifyModule(module, &stream)) {
+    return absl::InternalError("invalid LLVM IR: " + std::string(output));
+  }
+  if (absl::Status status = Optimize(module, target); !status.ok()) {
+    return status;
+  }
+  if (product == Product::kLlvmIr) {
+    module.print(stream, nullptr);
+    return std::string(output);
+  }
+  llvm::legacy::PassManager passes;
+  if (target.addPassesToEmitFile(passes, stream, nullptr,
+                                 product == Product::kObject
+                                     ? llvm::CodeGenFileType::ObjectFile
+                                     : llvm::CodeGenFileType::AssemblyFile)) {
+    return absl::InternalError("LLVM cannot emit code for this target");
+  }
+  passes.run(module);
+  return std::string(output);
+}
+
+}  // namespace heddle::cpu

@@ -1,0 +1,29 @@
+// Takes a function of the loop IR through LLVM.
+
+#ifndef HEDDLE_BACKENDS_CPU_TOOLCHAIN_H_
+#define HEDDLE_BACKENDS_CPU_TOOLCHAIN_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "heddle/backends/cpu/machine.h"
+#include "heddle/ir/function.h"
+
+namespace heddle::cpu {
+
+enum class Product : uint8_t {
+  kLlvmIr,  // As optimized.
+  kAssembly,
+  kObject,  // Position-independent ELF.
+};
+
+absl::StatusOr<std::string> Translate(const Function& function,
+                                      const Machine& machine, Product product);
+
+// Registers the targets with LLVM, the first time.
+void InitializeLlvm();
+
+}  // namespace heddle::cpu
+
+#endif  // HEDDLE_BACKENDS_CPU_TOOLCHAIN_H_
