@@ -116,7 +116,8 @@ absl::StatusOr<Value> ApplyToLiterals(Op op, std::span<const Value> operands,
                                     Fold(op, literals, location));
                                 return Value(folded, location);
                               }));
-  return result.At(location);
+  return result.is_typed() ? WithinDepth(result.expr(), location)
+                           : result.At(location);
 }
 
 Expr Build(Op op, std::vector<Expr> operands) {
