@@ -224,7 +224,8 @@ absl::Status Evaluator::Lookup(const Name& name, const Scope& scope,
   if (const auto* var = std::get_if<Expr>(&target)) {
     out = var->type().is_value() ? Meaning(Value(*var, here)) : View{*var};
   } else if (const auto* constant = std::get_if<Constant>(&target)) {
-    const auto& [literal, type] = *constant;
+    const Literal& literal = constant->literal;
+    const std::optional<Scalar> type = constant->type;
     out = type ? Value(literal.CastTo(builder_.context(), *type), here)
                : Value(literal, here);
   } else if (const auto* table = std::get_if<Table>(&target)) {

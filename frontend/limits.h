@@ -9,7 +9,7 @@
 
 namespace heddle::frontend {
 
-inline constexpr size_t kMaxSourceBytes = size_t{1} << 26;
+inline constexpr size_t kMaxSourceBytes = size_t{1} << 23;
 // Brackets, blocks and prefix operators inside one another.
 inline constexpr int kMaxNesting = 256;
 // The same, once defs are expanded.
