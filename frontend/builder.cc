@@ -221,6 +221,12 @@ absl::StatusOr<View> KernelBuilder::WithBorder(const View& view, Border border,
   if (view.border != Border::kNone) {
     return ErrorAt(location, Quoted(view.symbol) + " has a border already");
   }
+  // A mask that is padded with 0 or 1 stays a mask.
+  if (ElementType(view.symbol) == Scalar::kBool && padding.is_literal() &&
+      padding.literal().Fits(Scalar::kBool)) {
+    padding = Value(Literal::Bool(padding.literal().integer != 0),
+                    padding.location());
+  }
   return View{view.symbol, border, std::move(padding)};
 }
 

@@ -157,6 +157,7 @@ TEST(ValuesTest, Statements) {
        "0 0 0 3"},
       {"const T: u8[2, 2] = [[1, 2], [3, 4],]\nout[i] = wrap(T)[1, i]",
        "3 4 3"},
+      {"const M: bool[1] = [true]\nout[i] = not pad(M, 0)[i]", "0 1"},
       {"const B: u8 = 200\nout[0] = B + B", "144"},
       {"repeat l in 0..5 step 2 reverse { out[0] = out[0] * 10 + l }", "420"},
       {"let g0_x = 1\nrepeat l in 1..4 { let g$(l)_x = g$(l - 1)_x * 2 }\n"
