@@ -1,0 +1,75 @@
+// The compiler, from source text to something to call:
+//
+//   HEDDLE_ASSIGN_OR_RETURN(Module module, Parse({"blur.hd", text}));
+//   HEDDLE_ASSIGN_OR_RETURN(auto blur, Compile(module, "blur", "strips"));
+//   return blur->Call(std::vector<Argument>{image.get(), result.get()});
+//
+// A fault of the user's is a status whose message is ready to show. A status
+// with the code kInternal is a bug in Heddle.
+
+#ifndef HEDDLE_HEDDLE_H_
+#define HEDDLE_HEDDLE_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "heddle/frontend/parse.h"
+#include "heddle/ir/kernel.h"
+#include "heddle/ir/schedule.h"
+#include "heddle/ir/status_macros.h"
+#include "heddle/runtime/executable.h"
+#include "heddle/runtime/tensor.h"
+
+namespace heddle {
+
+// The reference interpreter, which ignores the schedule.
+inline constexpr std::string_view kInterpreterTarget = "interp";
+
+struct CompileOptions {
+  // A backend's "name[:variant]", or kInterpreterTarget.
+  std::string target = "cpu";
+  // Keeps the order of float reductions, and every rounding.
+  bool strict = false;
+};
+
+// `name` may be empty if the module has one kernel.
+absl::StatusOr<const Kernel*> FindKernel(const Module& module,
+                                         std::string_view name);
+
+// "naive", "auto", and those written for the kernel.
+std::vector<std::string> ScheduleNames(const Module& module,
+                                       const Kernel& kernel);
+absl::StatusOr<Schedule> FindSchedule(const Module& module,
+                                      const Kernel& kernel,
+                                      std::string_view name);
+
+// The result does not refer to the arguments.
+absl::StatusOr<std::unique_ptr<Executable>> Compile(
+    const Kernel& kernel, const Schedule& schedule,
+    const CompileOptions& options = {});
+absl::StatusOr<std::unique_ptr<Executable>> Compile(
+    const Module& module, std::string_view kernel = "",
+    std::string_view schedule = "auto", const CompileOptions& options = {});
+
+// Finds every fault in the kernel and the schedule, and generates no code. That
+// is the same on every target, the interpreter included.
+absl::Status Check(const Kernel& kernel, const Schedule& schedule,
+                   const CompileOptions& options = {});
+
+// What Show takes, in the order of compilation: "loops", each pass's name,
+// "lowered", "code" and "asm".
+absl::StatusOr<std::vector<std::string>> StageNames(
+    const CompileOptions& options = {});
+
+// The program as text, at one stage of its compilation.
+absl::StatusOr<std::string> Show(const Kernel& kernel, const Schedule& schedule,
+                                 std::string_view stage,
+                                 const CompileOptions& options = {});
+
+}  // namespace heddle
+
+#endif  // HEDDLE_HEDDLE_H_

@@ -1,0 +1,22 @@
+// Gathers everything that a call needs.
+
+#ifndef HEDDLE_TOOLS_CLI_ARGUMENTS_H_
+#define HEDDLE_TOOLS_CLI_ARGUMENTS_H_
+
+#include <span>
+
+#include "absl/status/status.h"
+#include "heddle/ir/kernel.h"
+#include "heddle/tools/cli/options.h"
+#include "heddle/tools/cli/slots.h"
+
+namespace heddle::cli {
+
+// Reads the inputs that are given, makes up the others and says so, and
+// allocates the outputs.
+absl::Status FillSlots(const Kernel& kernel, const Options& options,
+                       std::span<Slot> slots);
+
+}  // namespace heddle::cli
+
+#endif  // HEDDLE_TOOLS_CLI_ARGUMENTS_H_

@@ -1,0 +1,259 @@
+// Runs the built command, as a user would.
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "heddle/tools/arrays/elements.h"
+#include "heddle/tools/arrays/files.h"
+#include "heddle/tools/arrays/picture.h"
+#include "heddle/tools/cli/verify.h"
+
+namespace heddle::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+constexpr const char* kKernels = R"(const BASE = 1
+kernel count(n: i32) -> (a: f32[n], b: i32[n]) {
+  a[i] = BASE + i
+  b[i] = i32(i)
+}
+kernel add(x: f32[N], y: f32[N]) -> (z: f32[N]) { z[i] = x[i] + y[i] }
+kernel pick(x: f32[N], at: i64) -> (z: f32[]) { z[] = x[at] }
+kernel bump(inout x: f32[N]) { x[i] += 1 }
+kernel echo(u: u64, i: i8, f: f32, b: bool)
+    -> (ou: u64[], oi: i8[], of: f32[], ob: bool[]) {
+  ou[] = u; oi[] = i; of[] = f; ob[] = b
+}
+kernel sevens(x: u8[N]) -> (z: u8[N]) {
+  assume N % 7 == 0
+  z[i] = x[i]
+}
+kernel same(x: f32[3, H, W]) -> (z: f32[3, H, W]) { z[c, v, u] = x[c, v, u] }
+schedule wide for add { z.vectorize(i, 8) }
+)";
+
+struct Result {
+  int status;
+  std::string out;
+  std::string err;
+};
+
+// Each test works in a folder of its own, with k.hd and examples/.
+class CliTest : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    folder_ = fs::path(::testing::TempDir()) /
+              ::testing::UnitTest::GetInstance()->current_test_info()->name();
+    fs::create_directories(folder_);
+    fs::create_symlink(fs::absolute("tools/heddle"), folder_ / "heddle");
+    fs::create_directory_symlink(fs::absolute("examples"),
+                                 folder_ / "examples");
+    Write("k.hd", kKernels);
+    ASSERT_EQ(
+        Heddle("run k.hd -k count n=3 -t interp -o a=a.npy -o b=b.npy").status,
+        0);
+  }
+
+  void Write(const std::string& name, const std::string& text) const {
+    std::ofstream(folder_ / name) << text;
+  }
+  std::string Read(const std::string& name) const {
+    return arrays::ReadFile(folder_ / name, 1 << 24).value();
+  }
+  std::set<fs::path> Files() const {
+    return {fs::directory_iterator(folder_), fs::directory_iterator()};
+  }
+
+  // `words` is shell text.
+  Result Heddle(const std::string& words) const {
+    setenv("FOLDER", folder_.c_str(), 1);
+    const std::string line =
+        "cd \"$FOLDER\" && { ./heddle " + words + "; } >stdout 2>stderr";
+    // NOLINTNEXTLINE(bugprone-command-processor): the cases use pipes.
+    const int status = std::system(line.c_str());
+    return {WEXITSTATUS(status), Read("stdout"), Read("stderr")};
+  }
+
+  // The stdout of a command that must succeed.
+  std::string Output(const std::string& words) const {
+    const Result result = Heddle(words);
+    EXPECT_EQ(result.status, 0) << words << "\n" << result.err;
+    return result.out;
+  }
+
+  struct Failure {
+    std::string words;
+    std::string message;
+  };
+
+  void ExpectFailures(int status, const std::vector<Failure>& failures) const {
+    const std::set<fs::path> before = Files();
+    for (const auto& [words, message] : failures) {
+      const Result result = Heddle(words);
+      EXPECT_EQ(result.status, status) << words;
+      EXPECT_THAT(result.err, HasSubstr("error: ")) << words;
+      EXPECT_THAT(result.err, HasSubstr(message)) << words;
+      EXPECT_EQ(Files(), before) << words;
+    }
+  }
+
+  fs::path folder_;
+};
+
+TEST_F(CliTest, EveryCommandHasHelp) {
+  for (const std::string name : {"run", "check", "show", "bench", "targets"}) {
+    EXPECT_THAT(Output("--help"), HasSubstr(name));
+    EXPECT_THAT(Output(name + " --help"), StartsWith("usage: heddle " + name));
+  }
+}
+
+TEST_F(CliTest, AWrongCommandLineExitsWithTwo) {
+  ExpectFailures(2, {{"", "usage"},
+                     {"rnu k.hd", "did you mean `run`"},
+                     {"run", "FILE"},
+                     {"run k.hd --verfy", "did you mean `--verify`"},
+                     {"run k.hd -size N=1", "did you mean `--size`"},
+                     {"run k.hd --size N=-1", "N=-1"},
+                     {"run k.hd -s", "needs"},
+                     {"run k.hd --strict=no", "takes no value"},
+                     {"run k.hd a.npy", "NAME=a.npy"},
+                     {"run k.hd x=1 x=2", "twice"},
+                     {"run k.hd -t tpu", "unknown target"},
+                     {"check k.hd --json", "does not take"}});
+}
+
+TEST_F(CliTest, AUsersFaultExitsWithOneAndWritesNothing) {
+  Write("syntax.hd", "kernel k(a: f32[N]) -> (b: f32[N]) {\n  b[i] = *\n}");
+  Write("cut.npy", Read("a.npy").substr(0, 130));
+  Write("kept.npy", "kept");
+  Output("run k.hd -k count n=2 -t interp -o a=two.npy");
+  const std::string add = "run k.hd -t interp -k add -o z=z.npy ";
+  const std::string count = "run k.hd -t interp -k count -o a=kept.npy ";
+  ExpectFailures(
+      1, {{"run missing.hd -t interp", "missing.hd: No such file"},
+          {"run syntax.hd -t interp -o b=z.npy", "syntax.hd:2:10: error:"},
+          {"run k.hd -t interp", "-k"},
+          {"run k.hd -k cuont -t interp", "did you mean `count`"},
+          {add + "-s wdie", "did you mean `wide`"},
+          {add + "x=missing.npy", "`x` from missing.npy: No such file"},
+          {add + "x=cut.npy", "truncated"},
+          {add + "x=k.hd", "not a .npy, PNG or JPEG"},
+          {add + "x=b.npy", "`x` is f32[N], but b.npy holds i32[3]"},
+          {add + "x=a.npy y=two.npy", "N = 3 comes from `x`"},
+          {add + "x=a.npy --size N=4", "contradicts `x`"},
+          {add + "x=examples/test_card.png", "is a picture"},
+          {add + "N=4", "--size N=4"},
+          {add + "--size n=4", "did you mean `N`"},
+          {add + "--size N=200000000000000", "not enough memory"},
+          {count + "n=0x80000000", "`n` is i32"},
+          {count + "n=1.5", "not an integer"},
+          {count + "n=-1", "`a`"},
+          {count + "-o c=c.npy", "no output `c`"},
+          {count + "-o b=b.txt", "must end in"},
+          {count + "-o b=b.png", "a picture is"},
+          {count + "-o b=nowhere/b.npy", "folder does not exist"},
+          {count + "-o b=./kept.npy", "goes there too"},
+          {count + "-o b=/dev/full", "No space"},
+          {"run k.hd -t interp -k echo f=1e39", "outside its range"},
+          {"run k.hd -t interp -k pick x=a.npy at=3 -o z=kept.npy", "`x`"}});
+  EXPECT_EQ(Read("kept.npy"), "kept");
+}
+
+TEST_F(CliTest, ScalarsAreExact) {
+  EXPECT_EQ(Output("run k.hd -t interp -k echo u=0xFFFFFFFFFFFFFFFF i=-128 "
+                   "f=-inf b=false"),
+            "ou: u64[] = 18446744073709551615\noi: i8[] = -128\n"
+            "of: f32[] = -inf\nob: bool[] = false\n");
+}
+
+TEST_F(CliTest, ArraysGoThroughFilesAndPipes) {
+  Output("run k.hd -t interp -k bump x=a.npy -o x=a.npy");
+  EXPECT_EQ(Output("run k.hd -t interp -kcount n=3 -DBASE=10 -o a=- | ./heddle "
+                   "run k.hd --target=interp -k add x=a.npy y=/dev/stdin"),
+            "z: f32[3] = [12, 14, 16]\n");
+}
+
+TEST_F(CliTest, MadeUpInputsFollowTheSeedAndTheAssumptions) {
+  const std::string add = "run k.hd -t interp -k add x=a.npy";
+  EXPECT_THAT(Heddle(add).err, HasSubstr("made up y: f32[3]"));
+  EXPECT_EQ(Output(add), Output(add + " --seed 0"));
+  EXPECT_NE(Output(add), Output(add + " --seed 1"));
+  EXPECT_THAT(Output("run k.hd -t interp -k sevens"), StartsWith("z: u8[126]"));
+}
+
+TEST_F(CliTest, APictureSurvivesAPlanarFloatKernel) {
+  Output("run k.hd -t interp -k same x=examples/test_card.png -o z.png");
+  EXPECT_TRUE(std::ranges::equal(
+      arrays::DecodePng(Read("z.png"))->samples.bytes(),
+      arrays::DecodePng(Read("examples/test_card.png"))->samples.bytes()));
+}
+
+TEST_F(CliTest, BenchRestoresInouts) {
+  EXPECT_THAT(Output("bench k.hd -t interp -k bump x=a.npy --runs 3 --json "
+                     "--verify -o x=x.npy"),
+              ContainsRegex(R"(^\{"compile_s": [-e.0-9]+, "median_s": )"
+                            R"([-e.0-9]+, "min_s": [-e.0-9]+\})"));
+  EXPECT_EQ(Output("run k.hd -t interp -k pick x=x.npy at=0"),
+            "z: f32[] = 2\n");
+}
+
+TEST_F(CliTest, CompiledCheckReportsEveryRefusal) {
+  EXPECT_EQ(Output("check k.hd -s wide"), "add: ok under wide\n");
+  Write("bad.hd",
+        "kernel k(a: f32[N]) -> (b: f32[N]) { b[i] = a[i] }\n"
+        "schedule one for k { b.parallel(j) }\n"
+        "schedule two for k { c.parallel(i) }\n");
+  Write("past.hd", "kernel k(a: f32[N]) -> (b: f32[]) { b[] = a[N] }");
+  ExpectFailures(1, {{"check bad.hd", "bad.hd:2:"},
+                     {"check bad.hd", "bad.hd:3:"},
+                     {"check past.hd -t interp", "past.hd:1:"}});
+}
+
+TEST_F(CliTest, CompiledStagesAllShow) {
+  const std::string show = "show k.hd -k add -s wide --stage ";
+  std::set<std::string> texts;
+  for (const char* stage : {"loops", "unpack", "lowered", "code", "asm"}) {
+    texts.insert(Output(show + stage));
+  }
+  EXPECT_EQ(texts.size(), 5U);
+  EXPECT_EQ(Output(show + "asm | true"), "");
+  ExpectFailures(2, {{show + "lowerd", "did you mean `lowered`"}});
+  EXPECT_THAT(Output("targets"), ContainsRegex("cpu +runs here"));
+}
+
+TEST_F(CliTest, CompiledReadmeCommandFiltersThePicture) {
+  Output(
+      "run examples/unsharp.hd -s cpu img=examples/test_card.png sigma=1.5 "
+      "amount=1 -o out=sharp.png");
+  EXPECT_EQ(arrays::Describe(arrays::DecodePng(Read("sharp.png"))->samples),
+            "u8[120, 160, 3]");
+  EXPECT_NE(Read("sharp.png"), Read("examples/test_card.png"));
+}
+
+TEST(DifferenceTest, SaysWhereAndAllowsOnlyTheTolerance) {
+  const std::vector<int64_t> shape = {2, 2};
+  const Tensor want = arrays::NewTensor(Scalar::kF32, shape).value();
+  const Tensor got = arrays::NewTensor(Scalar::kF32, shape).value();
+  want.as<float>()[2] = 8;
+  got.as<float>()[2] = 9;
+  EXPECT_EQ(Difference(got, want, {.relative = 0.2}), "");
+  EXPECT_EQ(Difference(got, want, {.relative = 0.1}),
+            "in 1 of 4 elements; at [1, 0] it is 9, not 8");
+}
+
+}  // namespace
+}  // namespace heddle::cli

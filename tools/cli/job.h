@@ -1,0 +1,56 @@
+// What `run` and `bench` share: a kernel, compiled, with its arguments.
+
+#ifndef HEDDLE_TOOLS_CLI_JOB_H_
+#define HEDDLE_TOOLS_CLI_JOB_H_
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "heddle/runtime/executable.h"
+#include "heddle/tools/cli/options.h"
+#include "heddle/tools/cli/outputs.h"
+#include "heddle/tools/cli/program.h"
+#include "heddle/tools/cli/slots.h"
+
+namespace heddle::cli {
+
+class Job {
+ public:
+  // `options` must outlive the result. With `repeated`, Rewind may be called.
+  static absl::StatusOr<std::unique_ptr<Job>> Create(const Options& options,
+                                                     bool repeated);
+
+  absl::Status Call() const { return executable_->Call(arguments_); }
+
+  // Gives the inouts the values that they had at first.
+  void Rewind() const;
+
+  // After a call: verifies if asked to, and then writes the outputs. Returns
+  // what to tell the user of the verification.
+  absl::StatusOr<std::string> Finish() const;
+
+  const Program& program() const { return program_; }
+  std::span<const Slot> slots() const { return slots_; }
+  std::span<const Output> outputs() const { return outputs_; }
+  double compile_seconds() const { return compile_seconds_; }
+
+ private:
+  Job(const Options& options, Program program);
+
+  const Options& options_;
+  Program program_;
+  std::vector<Slot> slots_;
+  std::vector<Slot> initial_;  // A fork from before any call, if one is needed.
+  std::vector<Argument> arguments_;
+  std::vector<Output> outputs_;
+  std::unique_ptr<Executable> executable_;
+  double compile_seconds_ = 0;
+};
+
+}  // namespace heddle::cli
+
+#endif  // HEDDLE_TOOLS_CLI_JOB_H_

@@ -1,0 +1,69 @@
+// The command line: what a command accepts, and what it was given.
+
+#ifndef HEDDLE_TOOLS_CLI_OPTIONS_H_
+#define HEDDLE_TOOLS_CLI_OPTIONS_H_
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace heddle::cli {
+
+// `name=value`.
+struct Assignment {
+  std::string name;
+  std::string value;
+};
+
+struct Options {
+  bool help = false;
+
+  std::string file;
+  std::map<std::string, std::string> defines;
+  std::string kernel;
+  std::string schedule;  // Empty if none was chosen.
+  std::string target = "cpu";
+  bool strict = false;
+
+  std::vector<Assignment> inputs;
+  std::vector<Assignment> outputs;  // A name may be empty.
+  std::map<std::string, int64_t> sizes;
+  uint64_t seed = 0;
+  bool verify = false;
+
+  std::string stage = "loops";
+  bool json = false;
+  int64_t runs = 0;  // As many as a steady median needs, if 0.
+};
+
+struct Command {
+  // What it takes; each flag belongs to one of these.
+  enum Takes : uint8_t {
+    kProgram = 1,  // FILE, and the choice of kernel, schedule and target.
+    kData = 2,     // NAME=VALUE, and the flags for inputs and outputs.
+    kStage = 4,
+    kTiming = 8,
+  };
+
+  std::string_view name;
+  std::string_view summary;  // One line.
+  std::string_view details;
+  int takes = 0;
+  absl::Status (*run)(const Options& options) = nullptr;
+};
+
+// `words` follow the command's name.
+absl::StatusOr<Options> ParseOptions(const Command& command,
+                                     std::span<const std::string_view> words);
+
+std::string Help(const Command& command);
+
+}  // namespace heddle::cli
+
+#endif  // HEDDLE_TOOLS_CLI_OPTIONS_H_
