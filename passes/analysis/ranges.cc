@@ -67,8 +67,10 @@ class Copier {
   Copier(const Kernel& source, Context& context, const ExprMap<Expr>& given)
       : source_(source), context_(context), vars_(given) {
     for (const auto& [original, copy] : given) {
-      values_.Set(original, copy.range());
-      values_.Set(copy, copy.range());
+      if (copy.type().is_value()) {
+        values_.Set(original, copy.range());
+        values_.Set(copy, copy.range());
+      }
     }
   }
 
