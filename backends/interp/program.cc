@@ -140,6 +140,7 @@ class Linker {
 
   std::vector<Node*> LinkAll(std::span<const Expr> roots) {
     std::vector<Node*> nodes;
+    nodes.reserve(roots.size());
     for (Expr root : roots) {
       nodes.push_back(Link(root).node);
     }

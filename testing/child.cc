@@ -1,0 +1,123 @@
+#include "heddle/testing/child.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstddef>
+#include <cstdio>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/base/config.h"
+#include "absl/log/absl_check.h"
+#include "absl/strings/str_cat.h"
+
+namespace heddle::test {
+namespace {
+
+// The wall clock only has to catch deadlocks, so it allows for a busy machine.
+constexpr int kWallFactor = 10;
+
+// Either timer kills the process.
+void RestartTimers(int seconds) {
+  const itimerval timer = {.it_value = {.tv_sec = seconds}};
+  setitimer(ITIMER_PROF, &timer, nullptr);
+  alarm(seconds * kWallFactor);
+}
+
+void LimitResources() {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core = {0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  // A runaway must not take the machine's memory. Sanitizers map far more.
+#if !defined(ABSL_HAVE_ADDRESS_SANITIZER) && \
+    !defined(ABSL_HAVE_THREAD_SANITIZER)
+  const rlimit memory = {rlim_t{6} << 30, rlim_t{6} << 30};
+  setrlimit(RLIMIT_DATA, &memory);
+#endif
+}
+
+}  // namespace
+
+Child::Child(int seconds, absl::FunctionRef<void(Send)> work)
+    : errors_(std::tmpfile()) {
+  int ends[2];
+  ABSL_PCHECK(errors_ != nullptr && pipe(ends) == 0);
+  std::fflush(nullptr);
+  pid_ = fork();
+  ABSL_PCHECK(pid_ >= 0);
+  const bool is_child = pid_ == 0;
+  close(ends[is_child ? 0 : 1]);
+  messages_ = fdopen(ends[is_child ? 1 : 0], is_child ? "w" : "r");
+  ABSL_PCHECK(messages_ != nullptr);
+  if (!is_child) {
+    return;
+  }
+  dup2(fileno(errors_), STDERR_FILENO);
+  LimitResources();
+  RestartTimers(seconds);
+  work([&](std::string_view message) {
+    const size_t size = message.size();
+    std::fwrite(&size, sizeof(size), 1, messages_);
+    std::fwrite(message.data(), 1, message.size(), messages_);
+    std::fflush(messages_);
+    RestartTimers(seconds);
+  });
+  std::fflush(stdout);
+  _exit(0);
+}
+
+Child::~Child() {
+  if (pid_ > 0) {
+    kill(pid_, SIGKILL);
+    waitpid(pid_, nullptr, 0);
+  }
+  std::fclose(messages_);
+  std::fclose(errors_);
+}
+
+std::optional<std::string> Child::Receive() {
+  size_t size = 0;
+  if (std::fread(&size, sizeof(size), 1, messages_) != 1) {
+    return std::nullopt;
+  }
+  std::string message(size, '\0');
+  if (std::fread(message.data(), 1, size, messages_) != size) {
+    return std::nullopt;
+  }
+  return message;
+}
+
+std::string Child::Death() {
+  int status = 0;
+  ABSL_PCHECK(pid_ > 0 && waitpid(std::exchange(pid_, -1), &status, 0) > 0);
+  if (status == 0) {
+    return "";
+  }
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  if (signal == SIGPROF || signal == SIGALRM) {
+    return "hang";
+  }
+  std::string errors(4000, '\0');
+  ABSL_PCHECK(std::fseek(errors_, 0, SEEK_SET) == 0);
+  errors.resize(std::fread(errors.data(), 1, errors.size(), errors_));
+  // A failed CHECK says most, once its time and process are cut off.
+  std::string cause = signal != 0
+                          ? strsignal(signal)
+                          : absl::StrCat("exit status ", WEXITSTATUS(status));
+  if (const size_t mark = errors.find("] ");
+      signal == SIGABRT && mark != std::string::npos) {
+    const size_t begin = errors.rfind(' ', mark) + 1;
+    cause = errors.substr(begin, errors.find('\n', begin) - begin);
+  }
+  return absl::StrCat("crash: ", cause, "\n", errors);
+}
+
+}  // namespace heddle::test

@@ -1,0 +1,20 @@
+#include <gtest/gtest.h>
+
+#include "heddle/testing/fuzzer.h"
+
+namespace heddle::test {
+namespace {
+
+TEST(FuzzTest, RandomSchedulesAreRightOrRefused) {
+  const FuzzSummary summary =
+      Fuzz({.seed = 1, .count = 150, .jobs = 2, .shrink_seconds = 10});
+  SCOPED_TRACE(summary.ToString());
+  EXPECT_EQ(summary.Count("pairs", "all"), 150);
+  EXPECT_EQ(summary.Count("pairs", "failed"), 0);
+  EXPECT_GE(summary.Count("pairs", "accepted"), 75);
+  EXPECT_GT(summary.Count("pairs", "refused"), 0);
+  EXPECT_GE(summary.Count("calls", "with values compared"), 250);
+}
+
+}  // namespace
+}  // namespace heddle::test

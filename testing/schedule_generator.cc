@@ -1,0 +1,81 @@
+#include "heddle/testing/schedule_generator.h"
+
+#include <string>
+#include <utility>
+
+#include "heddle/testing/schedule_step.h"
+#include "heddle/testing/stage_model.h"
+
+namespace heddle::test {
+namespace {
+
+class ScheduleGenerator {
+ public:
+  ScheduleGenerator(const Kernel& kernel, Random& random,
+                    absl::FunctionRef<bool(const std::string&)> is_accepted)
+      : random_(random),
+        is_accepted_(is_accepted),
+        model_(StageModel::Of(kernel)),
+        text_(Text({"schedule maybe_fuzzed for ", kernel.name, " {\n"})) {}
+
+  std::string Generate() {
+    Grow(random_.Between(1, 7), /*filtered=*/true);
+    if (!model_.sizes.empty() && random_.Percent(7)) {
+      Specialize();
+      Grow(random_.Between(0, 2), /*filtered=*/true);
+    }
+    if (random_.Percent(45)) {
+      Grow(1, /*filtered=*/false);
+    }
+    return text_ + closing_;
+  }
+
+ private:
+  void Grow(int steps, bool filtered) {
+    for (int tries = 4 * steps; steps > 0 && tries > 0; --tries) {
+      StageModel model = model_;
+      std::string text = text_;
+      for (const std::string& directive : ProposeStep(model, random_)) {
+        text += Text({indent_, directive, "\n"});
+      }
+      if (text != text_ && (!filtered || is_accepted_(text + closing_))) {
+        model_ = std::move(model);
+        text_ = std::move(text);
+        --steps;
+      }
+    }
+  }
+
+  // What follows the block applies to the other version, which is as before.
+  void Specialize() {
+    const StageModel before = model_;
+    text_ +=
+        Text({"  specialize(", random_.Pick(model_.sizes),
+              random_.Pick({" >= 8", " % 4 == 0", " < 4", " == 1", " > 2"}),
+              ") {\n"});
+    const std::string outer_closing = std::exchange(closing_, "  }\n}\n");
+    const std::string outer_indent = std::exchange(indent_, "    ");
+    Grow(random_.Between(1, 3), /*filtered=*/true);
+    text_ += "  }\n";
+    closing_ = outer_closing;
+    indent_ = outer_indent;
+    model_ = before;
+  }
+
+  Random& random_;
+  absl::FunctionRef<bool(const std::string&)> is_accepted_;
+  StageModel model_;
+  std::string text_;
+  std::string indent_ = "  ";
+  std::string closing_ = "}\n";
+};
+
+}  // namespace
+
+std::string GenerateSchedule(
+    const Kernel& kernel, Random& random,
+    absl::FunctionRef<bool(const std::string&)> is_accepted) {
+  return ScheduleGenerator(kernel, random, is_accepted).Generate();
+}
+
+}  // namespace heddle::test
