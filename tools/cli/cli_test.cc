@@ -244,6 +244,35 @@ TEST_F(CliTest, CompiledReadmeCommandFiltersThePicture) {
   EXPECT_NE(Read("sharp.png"), Read("examples/test_card.png"));
 }
 
+TEST_F(CliTest, CompiledExamplesMatchTheInterpreter) {
+  Write("matrix.hd",
+        "kernel k() -> (a: f32[67, 67]) {\n"
+        "  a[i, j] = select(i == j, 9.0, 1 / f32(2 + i + j))\n"
+        "}");
+  Output("run matrix.hd -t interp -o matrix.npy");
+  const std::string picture = " --size H=67,W=43";
+  for (const std::string& example : std::vector<std::string>{
+           "attention.hd --size N=31,M=67,D=13,E=19",
+           "bilateral_grid.hd" + picture, "blur.hd" + picture,
+           "cholesky.hd a=matrix.npy",
+           "conv_layer.hd --size N=2,H=11,W=9,CI=5,CO=19",
+           "harris.hd" + picture, "hist_equalize.hd" + picture,
+           "iir_blur.hd --size C=3" + picture, "jacobi2d.hd" + picture,
+           "local_laplacian.hd" + picture, "matmul.hd --size M=139,N=19,K=17",
+           "softmax.hd --size R=37,C=67", "spmv.hd", "unsharp.hd" + picture}) {
+    EXPECT_THAT(Output("run -s cpu --verify examples/" + example),
+                HasSubstr("verified"));
+  }
+}
+
+TEST_F(CliTest, CompiledExamplesHaveOnlyLegalSchedules) {
+  for (const fs::path& file : fs::directory_iterator("examples")) {
+    if (file.extension() == ".hd") {
+      EXPECT_THAT(Output("check " + file.string()), HasSubstr("ok under"));
+    }
+  }
+}
+
 TEST(DifferenceTest, SaysWhereAndAllowsOnlyTheTolerance) {
   const std::vector<int64_t> shape = {2, 2};
   const Tensor want = arrays::NewTensor(Scalar::kF32, shape).value();
