@@ -213,7 +213,11 @@ double MathFunction(Op op, T a, T b) {
     case Op::kLog:
       return static_cast<double>(std::log(a));
     case Op::kPow:
-      return static_cast<double>(std::pow(a, b));
+      // glibc's powl takes an exponent of -2^63 for a positive one when the
+      // base is zero or infinite. Those results are exact in any precision.
+      return a == 0 || std::isinf(a)
+                 ? std::pow(static_cast<double>(a), static_cast<double>(b))
+                 : static_cast<double>(std::pow(a, b));
     case Op::kSin:
       return static_cast<double>(std::sin(a));
     case Op::kCos:
