@@ -24,6 +24,8 @@ namespace {
 // LLVM takes more than linear time in a function's size, so in a block with
 // more loops than this, each nest becomes a function.
 constexpr int kMaxLoops = 48;
+// If it also has more statements than this, its variables are kept in memory.
+constexpr size_t kMaxStatements = 128;
 // The caller's stack may be small. What is live beyond this goes to the heap.
 constexpr int64_t kMaxStackBytes = int64_t{512} << 10;
 constexpr uint64_t kCacheLine = 64;
@@ -39,6 +41,10 @@ int CountLoops(std::span<const Stmt> block) {
     }
   }
   return count;
+}
+
+bool IsHuge(const Block& block) {
+  return block.size() > kMaxStatements && CountLoops(block) > kMaxLoops;
 }
 
 // Its result is 0, or 1 if the call has failed. It takes the call, a closure or
@@ -73,11 +79,16 @@ class StmtEmitter {
     const size_t scope = frame_.BeginScope();
     const size_t outer_buffers = buffers_.size();
     const bool is_large = CountLoops(block) > kMaxLoops;
+    const bool is_huge = IsHuge(block);
     for (const Stmt& stmt : block) {
+      const size_t mark = frame_.BeginScope();
       if (is_large && ShouldOutline(stmt)) {
         EmitOutlined(stmt);
       } else {
         EmitStmt(stmt);
+      }
+      if (is_huge) {
+        frame_.Spill(mark);
       }
     }
     for (; buffers_.size() > outer_buffers; buffers_.pop_back()) {
@@ -280,7 +291,8 @@ class StmtEmitter {
     if (live.stack_bytes > 0) {
       b_.CreateLifetimeEnd(live.data, b_.getInt64(live.stack_bytes));
     } else {
-      CallRuntime(b_, "heddle_free", b_.getVoidTy(), {heap_list_, live.data});
+      CallRuntime(b_, "heddle_free", b_.getVoidTy(),
+                  {heap_list_, frame_.ValueOf(live.symbol)});
     }
     stack_bytes_ -= live.stack_bytes;
     live_tiles_ -= live.is_tile ? 1 : 0;
@@ -390,12 +402,17 @@ void EmitFunction(const Function& function, const Machine& machine,
   entry->setLinkage(llvm::Function::ExternalLinkage);
   Frame frame(entry, machine, function.strict);
   Builder& b = frame.builder();
+  const bool is_huge = IsHuge(function.body);
   for (size_t i = 0; i < function.parameters.size(); ++i) {
     const Expr parameter = function.parameters[i];
     Value* slot = b.CreateConstGEP1_64(b.getInt64Ty(), entry->getArg(1), i);
     Value* stored =
         b.CreateLoad(b.MemoryType(parameter.type()), slot, parameter.name());
+    const size_t mark = frame.BeginScope();
     frame.Bind(parameter, FromMemory(b, stored, parameter.type().scalar()));
+    if (is_huge) {
+      frame.Spill(mark);
+    }
   }
   for (const ConstantBuffer& table : function.constants) {
     BindTable(frame, table);

@@ -38,6 +38,25 @@ void Frame::EndScope(size_t mark) {
   }
 }
 
+void Frame::Spill(size_t mark) {
+  size_t kept = mark;
+  for (size_t i = mark; i < scoped_.size(); ++i) {
+    const Expr e = scoped_[i];
+    if (!e.is_var()) {
+      bindings_.erase(e);
+      continue;
+    }
+    scoped_[kept++] = e;
+    Binding& binding = bindings_.at(e);
+    if (!e.type().is_vector() &&
+        !llvm::isa<llvm::Constant, llvm::AllocaInst>(binding.value)) {
+      binding.slot = NewLocal(binding.value->getType(), kSlotBytes);
+      builder_.CreateStore(binding.value, binding.slot, /*isVolatile=*/true);
+    }
+  }
+  scoped_.resize(kept);
+}
+
 void Frame::Bind(Expr var, Value* value, Expr definition) {
   bindings_[var] = {value, definition};
   scoped_.push_back(var);
@@ -54,9 +73,12 @@ const Frame::Binding* Frame::FindBinding(Expr var) const {
 }
 
 Value* Frame::ValueOf(Expr var) {
-  Value* value = FindBinding(var)->value;
-  if (bindings_.contains(var) || llvm::isa<llvm::Constant>(value)) {
-    return value;
+  const Binding& binding = *FindBinding(var);
+  if (bindings_.contains(var) || llvm::isa<llvm::Constant>(binding.value)) {
+    return binding.slot == nullptr
+               ? binding.value
+               : builder_.CreateLoad(binding.value->getType(), binding.slot,
+                                     /*isVolatile=*/true);
   }
   Value*& captured = captured_[var];
   if (captured == nullptr) {

@@ -27,6 +27,10 @@ class Frame {
   // What is bound or remembered in a scope is forgotten at its end.
   size_t BeginScope() const { return scoped_.size(); }
   void EndScope(size_t mark);
+  // Moves the variables bound since `mark` to memory, to be loaded at each use,
+  // and forgets the other values. LLVM's code generator takes time in the
+  // product of live values and blocks, which this keeps linear.
+  void Spill(size_t mark);
   // Forgets the values that depend on memory.
   void BeginStatement() { loaded_.clear(); }
 
@@ -60,6 +64,7 @@ class Frame {
   struct Binding {
     Value* value;
     Expr definition;
+    llvm::AllocaInst* slot = nullptr;  // If spilled.
   };
 
   const Binding* FindBinding(Expr var) const;
