@@ -45,7 +45,7 @@ std::optional<Decoder::Sum> Decoder::Read(const Aff& aff) {
   auto scaled = [&](isl_val* fraction) {
     const std::optional<Int128> value =
         ToInteger(Val(isl_val_mul(fraction, denominator.copy())));
-    fits = fits && value && Magnitude(*value) < INT64_MAX;
+    fits = fits && value && Magnitude(*value) <= INT64_MAX;
     return static_cast<int64_t>(value.value_or(0));
   };
   Sum sum = {.constant = scaled(isl_aff_get_constant_val(aff.get())),

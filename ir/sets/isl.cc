@@ -36,6 +36,17 @@ bool IslContext::out_of_budget() const {
   return !Val(isl_val_zero(get()));
 }
 
+int IslContext::Spent() const {
+  // isl does not tell, except by refusing work once it is past a limit.
+  int limit = 16;
+  for (isl_ctx_set_max_operations(get(), limit);
+       out_of_budget() && limit < INT32_MAX / 2;
+       isl_ctx_set_max_operations(get(), limit)) {
+    limit += limit / 2;
+  }
+  return limit;
+}
+
 Val MakeVal(isl_ctx* context, Int128 value) {
   const Int128 magnitude = Magnitude(value);
   const uint64_t chunks[] = {static_cast<uint64_t>(magnitude),

@@ -31,6 +31,8 @@ class IslContext {
   // Allows `operations` more pivots and allocations, and forgets any failure.
   isl_ctx* Budget(int operations) const;
   bool out_of_budget() const;
+  // How many were used since, rounded up. Ends the budget.
+  int Spent() const;
   isl_ctx* get() const { return context_.get(); }
 
  private:

@@ -20,10 +20,9 @@ namespace {
 
 using sets::Set;
 
-// Each failure halves the budget, so that a kernel full of hard sets does not
-// pay the whole of it for each.
-constexpr int kMostOperations = 400'000;
-constexpr int kLeastOperations = 10'000;
+// The most that one operation may spend, and that may be saved up.
+constexpr int kMaxOperations = 300'000;
+constexpr int kMaxCredit = 1'000'000;
 
 constexpr int kMaxPieces = 128;
 constexpr int kMaxDepth = 200;
@@ -77,7 +76,20 @@ class Expander {
 }  // namespace
 
 struct PointSet::Arena {
-  isl_ctx* Budget() const { return isl.Budget(operations); }
+  // Gives what `work` does, or an empty value if it cannot be paid for.
+  template <typename Work>
+  auto Spend(Work work) -> decltype(work()) {
+    if (credit <= 0) {
+      return {};
+    }
+    isl.Budget(std::min(credit, kMaxOperations));
+    auto result = work();
+    if (isl.out_of_budget()) {
+      result = {};
+    }
+    credit -= isl.Spent();
+    return result;
+  }
 
   isl_id* IdOf(Expr parameter) {
     const auto [entry, is_new] = numbers.emplace(parameter, parameters.size());
@@ -88,11 +100,15 @@ struct PointSet::Arena {
                         nullptr);
   }
 
+  Expr Parameter(const Set& set, int position) const {
+    return parameters[sets::ParameterNumber(
+        isl_set_get_dim_name(set.get(), isl_dim_param, position))];
+  }
+
   // Leaves out the values that the parameters cannot have, by small bounds.
   Set InRange(Set set) const {
     for (int i = 0; i < isl_set_dim(set.get(), isl_dim_param); ++i) {
-      const char* name = isl_set_get_dim_name(set.get(), isl_dim_param, i);
-      const auto [min, max] = parameters[sets::ParameterNumber(name)].range();
+      const auto [min, max] = Parameter(set, i).range();
       if (sets::Magnitude(min) <= sets::kSmallBound) {
         set = Set(isl_set_lower_bound_si(set.release(), isl_dim_param, i,
                                          static_cast<int>(min)));
@@ -114,7 +130,7 @@ struct PointSet::Arena {
   std::function<bool(Expr)> is_fixed;
   std::vector<Expr> parameters;
   absl::flat_hash_map<Expr, size_t> numbers;
-  int operations = kMostOperations;
+  int credit = kMaxCredit;
 };
 
 struct PointSet::State {
@@ -128,13 +144,8 @@ PointSet PointSet::Apply(const PointSet& other, Operation operation) const {
   if (!ok() || !other.ok()) {
     return {};
   }
-  Arena& arena = *state_->arena;
-  arena.Budget();
-  Set result(operation(state_->set, other.state_->set));
-  if (arena.isl.out_of_budget()) {
-    arena.operations = std::max(arena.operations / 2, kLeastOperations);
-    return {};
-  }
+  Set result = state_->arena->Spend(
+      [&] { return Set(operation(state_->set, other.state_->set)); });
   return result ? PointSet(std::make_shared<State>(
                       State{state_->arena, std::move(result)}))
                 : PointSet();
@@ -145,9 +156,23 @@ PointSet PointSet::Origin(Context& context,
   auto arena = std::make_shared<Arena>();
   arena->context = &context;
   arena->is_fixed = std::move(is_fixed);
-  Set set(isl_set_universe(isl_space_set_alloc(arena->Budget(), 0, 0)));
+  Set set(isl_set_universe(isl_space_set_alloc(arena->isl.get(), 0, 0)));
   return PointSet(
       std::make_shared<State>(State{std::move(arena), std::move(set)}));
+}
+
+void PointSet::Grant(int operations) const {
+  int& credit = state_->arena->credit;
+  credit = std::min(std::max(credit, 0) + operations, kMaxCredit);
+}
+
+std::vector<Expr> PointSet::Parameters() const {
+  std::vector<Expr> parameters;
+  for (int i = 0; ok() && i < isl_set_dim(state_->set.get(), isl_dim_param);
+       ++i) {
+    parameters.push_back(state_->arena->Parameter(state_->set, i));
+  }
+  return parameters;
 }
 
 bool PointSet::ok() const { return state_ != nullptr; }
@@ -269,22 +294,11 @@ PointSet PointSet::WhereInhabited() const {
   });
 }
 
-bool PointSet::IsEmpty() const {
-  if (!ok()) {
-    return false;
-  }
-  state_->arena->Budget();
-  return isl_set_is_empty(state_->arena->InRange(state_->set).get()) ==
-         isl_bool_true;
-}
-
-bool PointSet::IsInhabited() const {
-  if (!ok()) {
-    return false;
-  }
-  state_->arena->Budget();
-  return isl_set_is_empty(state_->arena->InRange(state_->set).get()) ==
-         isl_bool_false;
+bool PointSet::ProvesEmptiness(bool empty) const {
+  return ok() && state_->arena->Spend([&] {
+    return isl_set_is_empty(state_->arena->InRange(state_->set).get()) ==
+           (empty ? isl_bool_true : isl_bool_false);
+  });
 }
 
 bool PointSet::IsSubsetOf(const PointSet& other) const {
@@ -298,18 +312,22 @@ Expr PointSet::ToCondition(const PointSet& given) const {
     return isl_set_coalesce(
         isl_set_gist(isl_set_compute_divs(a.copy()), known.release()));
   });
-  return simple.ok()
-             ? state_->arena->MakeDecoder().Condition(simple.state_->set)
-             : Expr();
+  if (!simple.ok()) {
+    return {};
+  }
+  return state_->arena->Spend([&] {
+    return state_->arena->MakeDecoder().Condition(simple.state_->set);
+  });
 }
 
 Expr PointSet::Least() const {
   if (!ok()) {
     return {};
   }
-  state_->arena->Budget();
-  return state_->arena->MakeDecoder().Value(
-      sets::PwAff(isl_pw_aff_coalesce(isl_set_dim_min(state_->set.copy(), 0))));
+  return state_->arena->Spend([&] {
+    return state_->arena->MakeDecoder().Value(sets::PwAff(
+        isl_pw_aff_coalesce(isl_set_dim_min(state_->set.copy(), 0))));
+  });
 }
 
 bool PointSet::HasAtMostOnePoint() const {

@@ -8,13 +8,15 @@
 #include <memory>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "heddle/ir/expr.h"
 
 namespace heddle {
 
-// A set of rank 0 is a condition on the parameters. Each operation runs under a
-// budget; past it the result is a failed set, and so is all that is made of it.
+// A set of rank 0 is a condition on the parameters. All the sets of one origin
+// share a budget; past it an operation gives a failed set, and so does any
+// operation on that.
 class PointSet {
  public:
   // The only point of rank 0, at all values of the parameters. Sets can be
@@ -26,6 +28,13 @@ class PointSet {
   bool ok() const;
   // How many convex pieces it has.
   int pieces() const;
+  // Those that it may depend on.
+  std::vector<Expr> Parameters() const;
+
+  // Adds to the budget, in isl's operations, which take up to a microsecond. A
+  // grant for each piece of work keeps the total linear, and lets easy work go
+  // on after hard work has failed.
+  void Grant(int operations) const;
 
   // The values of `outputs` where `condition` holds and `inputs` is a point of
   // this set, for some values of the other unknowns. No expression, in either
@@ -47,8 +56,8 @@ class PointSet {
   PointSet WhereInhabited() const;
 
   // False means "not proved".
-  bool IsEmpty() const;
-  bool IsInhabited() const;
+  bool IsEmpty() const { return ProvesEmptiness(true); }
+  bool IsInhabited() const { return ProvesEmptiness(false); }
   bool IsSubsetOf(const PointSet& other) const;
 
   // The rest give no expression on failure, and arithmetic that is right for
@@ -67,6 +76,7 @@ class PointSet {
 
   explicit PointSet(std::shared_ptr<const State> state)
       : state_(std::move(state)) {}
+  bool ProvesEmptiness(bool empty) const;
   template <typename Operation>
   PointSet Apply(const PointSet& other, Operation operation) const;
 

@@ -19,6 +19,7 @@ constexpr int kEnd = std::numeric_limits<int>::max();
 
 // How many pairs of a read and a write one array may bring to isl.
 constexpr int kMaxPairs = 1000;
+constexpr int kOperationsPerPair = 1000;
 
 bool Contains(const std::vector<Expr>& list, Expr e) {
   return std::ranges::find(list, e) != list.end();
@@ -135,11 +136,13 @@ class FillAnalysis {
       runs = And(runs, Lt(read.indices[d], array.shape[d]));
       point.push_back(read.indices[d]);
     }
+    origin_.Grant(kOperationsPerPair);
     PointSet exposed = origin_.Image({}, runs, point);
     for (const Access* write : writes) {
       if (exposed.IsEmpty() || !exposed.ok() || --pairs < 0) {
         break;
       }
+      origin_.Grant(kOperationsPerPair);
       exposed = exposed.Subtract(WrittenBefore(array, read, *write)).Coalesce();
     }
     return exposed.IsEmpty();

@@ -22,6 +22,7 @@
 #include "heddle/ir/traverse.h"
 #include "heddle/passes/analysis/accesses.h"
 #include "heddle/passes/analysis/simplifier.h"
+#include "heddle/passes/analysis/size_facts.h"
 #include "heddle/passes/analysis/used_boxes.h"
 #include "heddle/passes/analysis/used_points.h"
 
@@ -33,6 +34,7 @@ using Access = Accesses::Access;
 // How many of the latest conditions a new one is compared with.
 constexpr size_t kMergeWindow = 8;
 constexpr int kMaxFactPieces = 4;
+constexpr int kOperationsPerIndex = 10'000;
 
 // The condition as it was written, on one line, and with no value slot.
 std::string Quote(const Assumption& assumption) {
@@ -56,39 +58,32 @@ Expr Outside(Expr index, Expr extent) {
 // What sets say about one index of an access. The sets of rank 0 are sizes.
 struct Finding {
   size_t dimension = 0;
-  PointSet indices;       // Those out of bounds that it may have.
-  PointSet may_fail;      // Where there is one.
-  PointSet must_fail;     // Where there is one whatever the data.
-  bool is_known = false;  // Whether the index's value is.
-
-  bool is_decided() const { return may_fail.IsSubsetOf(must_fail); }
+  PointSet indices;         // Those out of bounds that it may have.
+  PointSet may_fail;        // Where there is one.
+  PointSet must_fail;       // Where there is one whatever the data.
+  bool is_known = false;    // Whether the index's value is.
+  bool is_decided = false;  // Whether it must fail wherever it may.
 };
 
 class Settler {
  public:
   Settler(const Kernel& kernel, Simplifier& simplifier, Safety& safety,
-          std::vector<Expr> facts)
+          const SizeFacts& facts)
       : context_(*kernel.context),
         simplifier_(simplifier),
         safety_(safety),
-        facts_(std::move(facts)),
+        facts_(facts),
         accesses_(kernel),
         boxes_(context_, accesses_, simplifier),
-        points_(context_, accesses_),
-        valid_(points_.origin()) {
+        points_(context_, accesses_) {
     for (const Array& array : kernel.arrays) {
       arrays_[array.symbol] = &array;
     }
-    for (Expr fact : facts_) {
-      const PointSet both = valid_.Image({}, fact, {}).Coalesce();
-      if (both.ok() && both.pieces() <= kMaxFactPieces) {
-        valid_ = both;
-      }
-    }
   }
 
+  // Producers first: they reach furthest, so their conditions imply the others.
   absl::Status Run() {
-    for (size_t s = 0; s < accesses_.stages().size(); ++s) {
+    for (size_t s = accesses_.stages().size(); s-- > 0;) {
       for (const Access& access : accesses_.stages()[s].accesses) {
         if (!access.is_call()) {
           HEDDLE_RETURN_IF_ERROR(Settle(s, access));
@@ -119,26 +114,30 @@ class Settler {
     if (open.empty()) {
       return absl::OkStatus();
     }
+    points_.origin().Grant(static_cast<int>(open.size()) * kOperationsPerIndex);
     const Expr guard = access.scope.guard;
-    std::vector<Finding> findings;
-    Points runs;
+    std::vector<Finding> findings(open.size());
     if (stage != 0) {
-      runs = points_.Image(stage, Outline(stage, {}), guard, {});
-      bool decides = Valid(runs.may.set).IsSubsetOf(runs.must.set);
-      for (size_t i = 0; decides && i < open.size(); ++i) {
+      const Points runs = points_.Image(stage, Outline(stage, {}), guard, {});
+      Recall(access, runs);
+      for (size_t i = 0; i < open.size(); ++i) {
         const Points outline = Outline(stage, access.indices[open[i]]);
-        findings.push_back(Examine(stage, outline, access, guard, open[i]));
-        decides = findings.back().is_decided();
+        findings[i] = Examine(stage, outline, access, guard, open[i]);
       }
-      if (decides) {
+      if (std::ranges::all_of(findings, &Finding::is_decided) &&
+          Valid(runs.may.set).IsSubsetOf(runs.must.set)) {
         return Conclude(access, runs, findings);
       }
-      findings.clear();
     }
     const Points& used = points_.Of(stage);
-    runs = points_.Image(stage, used, guard, {});
-    for (size_t d : open) {
-      findings.push_back(Examine(stage, used, access, guard, d));
+    points_.origin().Grant(static_cast<int>(open.size()) * kOperationsPerIndex);
+    const Points runs = points_.Image(stage, used, guard, {});
+    Recall(access, runs);
+    for (size_t i = 0; i < open.size(); ++i) {
+      Finding finding = Examine(stage, used, access, guard, open[i]);
+      if (finding.is_decided || !findings[i].is_decided) {
+        findings[i] = std::move(finding);
+      }
     }
     if (!runs.is_exact && !runs.may.is_coarse) {
       HEDDLE_RETURN_IF_ERROR(RejectDespiteData(stage, access, runs, open));
@@ -147,19 +146,29 @@ class Settler {
   }
 
   bool SolverProves(size_t stage, const Access& access, size_t d) {
-    std::vector<Expr> conditions = {
+    const std::vector<Expr> fails = {
         boxes_.Encloses(stage), access.scope.guard,
         Outside(access.indices[d], Extent(access, d))};
-    uint64_t vars = 0;
-    for (Expr condition : conditions) {
-      vars |= condition.var_bits();
-    }
-    for (Expr fact : facts_) {
-      if ((fact.var_bits() & vars) != 0) {
-        conditions.push_back(fact);
-      }
+    std::vector<Expr> conditions = facts_.About(fails);
+    for (const std::vector<Expr>& more : {established_.About(fails), fails}) {
+      conditions.insert(conditions.end(), more.begin(), more.end());
     }
     return solver_.Solve(conditions).kind == Solution::Kind::kNone;
+  }
+
+  // Sets `valid_` by the facts that bear on `access`.
+  void Recall(const Access& access, const Points& runs) {
+    std::vector<Expr> topics = runs.may.set.Parameters();
+    for (size_t d = 0; d < access.indices.size(); ++d) {
+      topics.insert(topics.end(), {access.indices[d], Extent(access, d)});
+    }
+    valid_ = points_.origin();
+    for (Expr fact : facts_.About(topics)) {
+      const PointSet both = valid_.Image({}, fact, {}).Coalesce();
+      if (both.ok() && both.pieces() <= kMaxFactPieces) {
+        valid_ = both;
+      }
+    }
   }
 
   // The stage's box, and its witnesses along a dimension that `index` uses.
@@ -200,7 +209,10 @@ class Settler {
                        .is_known = bad.must.vague == 0};
     finding.must_fail =
         bad.is_exact ? finding.may_fail : bad.must.set.WhereInhabited();
-    if (!bad.is_exact && !finding.is_decided()) {
+    finding.is_decided = bad.is_exact
+                             ? finding.may_fail.ok()
+                             : finding.may_fail.IsSubsetOf(finding.must_fail);
+    if (!finding.is_decided) {
       // An unknown index fails too where none of its values is in bounds, as
       // for a border of an empty array.
       const std::vector<Expr>& vars = accesses_.stages()[stage].indices;
@@ -208,6 +220,7 @@ class Settler {
           used.may.set.Image(vars, And(guard, Not(outside)), {});
       const PointSet runs = points_.Image(stage, used, guard, {}).must.set;
       finding.must_fail = finding.must_fail.Union(runs.Subtract(may_pass));
+      finding.is_decided = finding.may_fail.IsSubsetOf(finding.must_fail);
     }
     return finding;
   }
@@ -260,7 +273,7 @@ class Settler {
       }
     }
     for (const Finding& finding : findings) {
-      if (!finding.is_decided() || !AddCondition(access, finding)) {
+      if (!finding.is_decided || !AddCondition(access, finding)) {
         safety_.checked[AccessSite(access.node)] |= uint64_t{1}
                                                     << finding.dimension;
       }
@@ -312,6 +325,7 @@ class Settler {
       return static_cast<bool>(fails);
     }
     excluded_.push_back(finding.may_fail);
+    established_.Add(Not(fails));
     const Expr index = Culprit(finding);
     Assert condition = {
         .condition = Not(fails),
@@ -328,13 +342,14 @@ class Settler {
   Context& context_;
   Simplifier& simplifier_;
   Safety& safety_;
-  const std::vector<Expr> facts_;
+  const SizeFacts& facts_;
+  SizeFacts established_;  // The size conditions so far.
   Accesses accesses_;
   UsedBoxes boxes_;
   UsedPoints points_;
   Solver solver_;
   ExprMap<const Array*> arrays_;
-  PointSet valid_;                  // The sizes where the facts may hold.
+  PointSet valid_;  // Where the facts about the access in hand hold.
   std::vector<PointSet> excluded_;  // The sizes that each condition refuses.
   absl::flat_hash_set<Expr> failures_;
 };
@@ -346,13 +361,13 @@ absl::StatusOr<Safety> SettleSafety(const Kernel& kernel) {
                        std::vector<uint64_t>(kernel.context->site_count())};
   Simplifier simplifier(*kernel.context);
   // What holds once the calls that fail early are left out.
-  std::vector<Expr> facts;
+  SizeFacts facts;
   absl::flat_hash_set<Expr> seen;
   auto learn = [&](Expr fact) {
     if (!seen.insert(fact).second || simplifier.Prove(fact)) {
       return false;
     }
-    facts.push_back(fact);
+    facts.Add(fact);
     simplifier.Assume(fact);
     return true;
   };
@@ -397,8 +412,7 @@ absl::StatusOr<Safety> SettleSafety(const Kernel& kernel) {
       }
     }
   }
-  HEDDLE_RETURN_IF_ERROR(
-      Settler(kernel, simplifier, safety, std::move(facts)).Run());
+  HEDDLE_RETURN_IF_ERROR(Settler(kernel, simplifier, safety, facts).Run());
   return safety;
 }
 

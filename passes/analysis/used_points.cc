@@ -15,6 +15,7 @@ using Access = Accesses::Access;
 
 // isl's costs grow with the square of this, and faster.
 constexpr int kMaxPieces = 16;
+constexpr int kOperationsPerStage = 1000;
 
 void Add(const Points& more, Points& points) {
   points.is_exact = points.is_exact && more.is_exact;
@@ -112,6 +113,7 @@ const Points& UsedPoints::Of(size_t stage) {
   }
   std::ranges::sort(needed);
   for (size_t s : needed) {
+    origin_.Grant(kOperationsPerStage);
     points_[s] = Demanded(s);
   }
   return points_[stage];
