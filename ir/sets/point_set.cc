@@ -187,10 +187,8 @@ PointSet PointSet::Image(std::span<const Expr> inputs, Expr condition,
     Arena& arena = *state_->arena;
     sets::Encoder encoder;
     // The dimensions are the inputs, the outputs, then what is existential.
-    std::vector<sets::Affine> ends;
-    for (size_t i = 0; i < inputs.size() + outputs.size(); ++i) {
-      ends.push_back(encoder.NewColumn({}));
-    }
+    std::vector<sets::Affine> ends(inputs.size() + outputs.size());
+    std::ranges::generate(ends, [&] { return encoder.NewColumn({}); });
     std::vector<int> parts = {encoder.Holds(condition)};
     for (size_t i = 0; i < ends.size(); ++i) {
       if (Expr e = i < inputs.size() ? inputs[i] : outputs[i - inputs.size()]) {
@@ -287,10 +285,10 @@ PointSet PointSet::Forget(uint64_t dimensions) const {
   });
 }
 
-PointSet PointSet::WhereInhabited() const {
-  return Apply(*this, [](const Set& a, const Set&) {
-    return isl_set_coalesce(isl_set_project_out(
-        a.copy(), isl_dim_set, 0, isl_set_dim(a.get(), isl_dim_set)));
+PointSet PointSet::Last(size_t rank) const {
+  return Apply(*this, [&](const Set& a, const Set&) {
+    return isl_set_project_out(a.copy(), isl_dim_set, 0,
+                               isl_set_dim(a.get(), isl_dim_set) - rank);
   });
 }
 

@@ -3,6 +3,7 @@
 #ifndef HEDDLE_IR_SETS_POINT_SET_H_
 #define HEDDLE_IR_SETS_POINT_SET_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -52,8 +53,10 @@ class PointSet {
   PointSet FirstPieces(int count) const;
   // Lets the dimensions whose bits are set take any value.
   PointSet Forget(uint64_t dimensions) const;
+  // The projection onto the last `rank` dimensions.
+  PointSet Last(size_t rank) const;
   // Rank 0: the parameters for which there is a point.
-  PointSet WhereInhabited() const;
+  PointSet WhereInhabited() const { return Last(0).Coalesce(); }
 
   // False means "not proved".
   bool IsEmpty() const { return ProvesEmptiness(true); }

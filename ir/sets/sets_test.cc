@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/log/absl_check.h"
+#include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
 #include "heddle/ir/expr.h"
 #include "heddle/ir/sets/domain.h"
@@ -368,19 +369,17 @@ TEST_F(DomainTest, RandomSetsAreExact) {
       const int b = pick() < 0 ? -1 : 1;
       const int c = pick();
       const int modulus = pick() + 1;
-      const std::string sum = "(" + std::to_string(a) + "i + " +
-                              std::to_string(b) + "j + " + std::to_string(c) +
-                              "M)";
-      texts.push_back(modulus > 1
-                          ? sum + " mod " + std::to_string(modulus) + " = 1"
-                          : sum + " <= 2");
+      const std::string sum = absl::StrCat("(", a, "i + ", b, "j + ", c, "M)");
+      texts.push_back(modulus > 1 ? absl::StrCat(sum, " mod ", modulus, " = 1")
+                                  : absl::StrCat(sum, " <= 2"));
       tests.emplace_back([=](int i, int j, int, int m) {
         const int value = a * i + b * j + c * m;
         return modulus > 1 ? (value + 600) % modulus == 1 : value <= 2;
       });
     }
-    Check("{ [i, j] : -2 <= i, j < N and " + texts[0] + " and (" + texts[1] +
-              (seed % 2 == 0 ? " or " : " and ") + texts[2] + ") }",
+    Check(absl::StrCat("{ [i, j] : -2 <= i, j < N and ", texts[0], " and (",
+                       texts[1], seed % 2 == 0 ? " or " : " and ", texts[2],
+                       ") }"),
           [&](int i, int j, int n, int m) {
             const bool second = tests[1](i, j, n, m);
             const bool third = tests[2](i, j, n, m);

@@ -36,9 +36,7 @@ class FillAnalysis {
   explicit FillAnalysis(const Kernel& kernel)
       : context_(*kernel.context),
         accesses_(kernel),
-        origin_(PointSet::Origin(
-            context_,
-            [this](Expr e) { return accesses_.values().IsFixed(e); })),
+        points_(context_, accesses_),
         assumed_(context_.Bool(true)) {
     for (const Assumption& assumption : kernel.assumptions) {
       assumed_ = And(assumed_, assumption.condition);
@@ -136,54 +134,22 @@ class FillAnalysis {
       runs = And(runs, Lt(read.indices[d], array.shape[d]));
       point.push_back(read.indices[d]);
     }
-    origin_.Grant(kOperationsPerPair);
-    PointSet exposed = origin_.Image({}, runs, point);
+    points_.origin().Grant(kOperationsPerPair);
+    PointSet exposed = points_.origin().Image({}, runs, point);
     for (const Access* write : writes) {
       if (exposed.IsEmpty() || !exposed.ok() || --pairs < 0) {
         break;
       }
-      origin_.Grant(kOperationsPerPair);
-      exposed = exposed.Subtract(WrittenBefore(array, read, *write)).Coalesce();
+      points_.origin().Grant(kOperationsPerPair);
+      exposed =
+          exposed.Subtract(points_.WrittenBefore(0, read, *write)).Coalesce();
     }
     return exposed.IsEmpty();
   }
 
-  PointSet WrittenBefore(const Array& array, const Access& read,
-                         const Access& write) {
-    // The two are in the same iteration of the array's own scope.
-    const Accesses::Scope& home = accesses_.ScopeOf(array.symbol);
-    const std::vector<Expr> given = Flatten(Op::kAnd, home.guard);
-    Certainty certainty(accesses_, {}, 0);
-    Expr runs = context_.Bool(std::ranges::all_of(
-        write.indices, [&](Expr index) { return certainty.Knows(index); }));
-    for (Expr conjunct : Flatten(Op::kAnd, write.scope.guard)) {
-      if (!Contains(given, conjunct)) {
-        runs = And(runs, certainty.Ensure(conjunct));
-      }
-    }
-
-    ExprMap<Expr> renamed;
-    Expr earlier = context_.Bool(write.statement < read.statement);
-    for (size_t i = write.scope.loops.size(); i-- > home.loops.size();) {
-      const Expr now = write.scope.loops[i];
-      if (Contains(read.scope.loops, now)) {
-        const Expr then = context_.NewVar(now.name(), kIndexType, now.range());
-        renamed[now] = then;
-        const bool reverse = accesses_.LoopOf(now)->range.reverse;
-        const Expr before = reverse ? Lt(now, then) : Lt(then, now);
-        earlier = Or(before, And(Eq(then, now), earlier));
-      }
-    }
-    std::vector<Expr> point = read.scope.loops;
-    for (Expr index : write.indices) {
-      point.push_back(Substitute(index, renamed));
-    }
-    return origin_.Image({}, And(Substitute(runs, renamed), earlier), point);
-  }
-
   Context& context_;
   Accesses accesses_;
-  const PointSet origin_;
+  UsedPoints points_;
   Expr assumed_;
   ExprMap<History> histories_;
   ExprMap<int> read_in_full_;  // By array: before which statement.

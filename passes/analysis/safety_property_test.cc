@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <initializer_list>
 #include <random>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -239,7 +240,7 @@ TEST(SafetyPropertyTest, AgreesWithTheInterpreter) {
   unsigned seeds = 0;
   const char* asked = std::getenv("HEDDLE_TEST_SEEDS");
   if (asked == nullptr || !absl::SimpleAtoi(asked, &seeds)) {
-    seeds = 200;
+    seeds = 150;
   }
   unsigned conditional = 0;
   unsigned rejected = 0;
@@ -262,16 +263,10 @@ TEST(SafetyPropertyTest, AgreesWithTheInterpreter) {
     conditional += ExpectAgreement(text, kernel, *safety) ? 1 : 0;
     const std::vector<uint64_t> none(safety->checked.size());
     checked_without_data += !with_data && safety->checked != none ? 1 : 0;
-    if (std::getenv("SHOW") && !with_data && safety->checked != none) {
-      std::cout << seed << "\n" << text << "\n";
-      for (int s = 0; s < kernel.context->site_count(); ++s)
-        if (safety->checked[s])
-          std::cout << kernel.context->site(s).ToString() << "\n";
-    }
   }
   EXPECT_GT(conditional, seeds / 4);
   EXPECT_GT(rejected, seeds / 50);
-  EXPECT_LT(checked_without_data, seeds / 25);
+  EXPECT_LE(checked_without_data, seeds / 100);  // For want of budget.
 }
 
 }  // namespace

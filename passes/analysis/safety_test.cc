@@ -87,6 +87,8 @@ TEST(SafetyTest, FindsSizeConditions) {
       {"o[i] = b[i] + b[i] * g[i, i]", "not M < N"},
       {"func f[x] = b[x] + b[x - 1]\n o[i] = f[i + 1]",
        "not (M <= N and 0 < N)"},
+      {"func f[x] = b[x]\n for x in 1..N { f[x] = f[x - 1] }\n o[i] = f[i]",
+       "not (0 == M and 0 < N)"},
       {"o[0] = 1", "not 0 == N"},
       {"o[i] = repeat_edge(b)[i - 1]", "not (0 == M and 0 < N)"},
       {"o[i] = wrap(b)[a[i]]", "not (0 == M and 0 < N)"},
@@ -116,7 +118,8 @@ TEST(SafetyTest, ConditionsOnWideScalarsCannotWrap) {
   for (std::string_view body :
        {"o[i] = a[big]", "for i in 0..wide step 3 where i < 9 { o[i] = 1 }",
         "for i in 0..wide where i > N + 5 { o[0] = b[i] }"}) {
-    const auto safety = SettleSafety(ParseWithRanges(Wrap(body)));
+    const Kernel kernel = ParseWithRanges(Wrap(body));
+    const auto safety = SettleSafety(kernel);
     ASSERT_TRUE(safety.ok()) << safety.status();
     EXPECT_FALSE(safety->conditions.empty()) << body;
     for (const Assert& condition : safety->conditions) {
@@ -169,8 +172,9 @@ TEST(SafetyTest, RejectsWhatAlwaysFails) {
 }
 
 TEST(SafetyTest, MessagesNameTheCause) {
-  const absl::StatusOr<Safety> safety = SettleSafety(ParseWithRanges(
-      Wrap("assume (N % 4 # {}\n == 0)\n temp t: i32[p]\n o[i] = b[i]")));
+  const Kernel kernel = ParseWithRanges(
+      Wrap("assume (N % 4 # {}\n == 0)\n temp t: i32[p]\n o[i] = b[i]"));
+  const absl::StatusOr<Safety> safety = SettleSafety(kernel);
   ASSERT_TRUE(safety.ok()) << safety.status();
   ASSERT_EQ(safety->conditions.size(), 3);
   const std::string& assumption = safety->conditions[0].message;

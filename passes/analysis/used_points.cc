@@ -45,12 +45,15 @@ bool Certainty::Knows(Expr e) {
   if (const auto found = known_.find(e); found != known_.end()) {
     return found->second;
   }
-  const bool known =
-      accesses_.values().IsFixed(e) || accesses_.LoopOf(e) != nullptr ||
-      (IsQuasiAffine(e) &&
-       std::ranges::all_of(e.operands(), [&](Expr x) { return Knows(x); }));
+  const bool known = accesses_.values().IsFixed(e) ||
+                     accesses_.LoopOf(e) != nullptr ||
+                     (IsQuasiAffine(e) && KnowsAll(e.operands()));
   known_.emplace(e, known);
   return known;
+}
+
+bool Certainty::KnowsAll(std::span<const Expr> list) {
+  return std::ranges::all_of(list, [&](Expr e) { return Knows(e); });
 }
 
 Expr Certainty::Ensure(Expr condition, bool truth) {
@@ -153,9 +156,7 @@ PointSet UsedPoints::Overwritten(size_t update, bool surely) {
   Certainty certainty(accesses_, stage.indices, 0);
   PointSet all = Everything(stage.indices.size(), false);
   for (const Access& write : stage.accesses) {
-    const bool is_known = std::ranges::all_of(
-        write.indices, [&](Expr index) { return certainty.Knows(index); });
-    if (!write.reads && (is_known || !surely)) {
+    if (!write.reads && (!surely || certainty.KnowsAll(write.indices))) {
       const Expr guard = write.scope.guard;
       all = all.Union(used.Image(stage.indices,
                                  surely ? certainty.Ensure(guard) : guard,
@@ -163,6 +164,62 @@ PointSet UsedPoints::Overwritten(size_t update, bool surely) {
     }
   }
   return all;
+}
+
+PointSet UsedPoints::WrittenBefore(size_t stage, const Access& read,
+                                   const Access& write) {
+  // The two are in the same iteration of the scope that declares their array.
+  const Accesses::Scope& home = accesses_.ScopeOf(write.symbol());
+  const std::vector<Expr> given = Flatten(Op::kAnd, home.guard);
+  Certainty certainty(accesses_, accesses_.stages()[stage].indices, 0);
+  Expr runs = context_.Bool(certainty.KnowsAll(write.indices));
+  for (Expr conjunct : Flatten(Op::kAnd, write.scope.guard)) {
+    if (std::ranges::count(given, conjunct) == 0) {
+      runs = And(runs, certainty.Ensure(conjunct));
+    }
+  }
+
+  ExprMap<Expr> renamed;
+  Expr earlier = context_.Bool(write.statement < read.statement);
+  for (size_t i = write.scope.loops.size(); i-- > home.loops.size();) {
+    const Expr now = write.scope.loops[i];
+    if (std::ranges::count(read.scope.loops, now) > 0) {
+      const Expr then = context_.NewVar(now.name(), kIndexType, now.range());
+      renamed[now] = then;
+      const bool reverse = accesses_.LoopOf(now)->range.reverse;
+      const Expr before = reverse ? Lt(now, then) : Lt(then, now);
+      earlier = Or(before, And(Eq(then, now), earlier));
+    }
+  }
+  std::vector<Expr> point = read.scope.loops;
+  for (Expr index : write.indices) {
+    point.push_back(Substitute(index, renamed));
+  }
+  return origin_.Image({}, And(Substitute(runs, renamed), earlier), point);
+}
+
+bool UsedPoints::HasKnownWrites(size_t update) {
+  const Accesses::Stage& stage = accesses_.stages()[update];
+  Certainty certainty(accesses_, stage.indices, 0);
+  return std::ranges::all_of(stage.accesses, [&](const Access& access) {
+    return access.reads || (certainty.Knows(access.scope.guard) &&
+                            certainty.KnowsAll(access.indices));
+  });
+}
+
+// The points that an update may read of its own func before it has set them.
+PointSet UsedPoints::NotYetWritten(size_t update, const Access& read) {
+  const Accesses::Stage& stage = accesses_.stages()[update];
+  std::vector<Expr> point = read.scope.loops;
+  point.insert(point.end(), read.indices.begin(), read.indices.end());
+  PointSet exposed =
+      points_[update].may.set.Image(stage.indices, read.scope.guard, point);
+  for (const Access& write : stage.accesses) {
+    if (!write.reads) {
+      exposed = exposed.Subtract(WrittenBefore(update, read, write));
+    }
+  }
+  return exposed.Last(read.indices.size());
 }
 
 Points UsedPoints::Demanded(size_t stage) {
@@ -179,17 +236,29 @@ Points UsedPoints::Demanded(size_t stage) {
       is_updated ? points_[stage - 1] : Points{{none}, {none}, true};
   if (is_overwritten) {
     points.may.set = points.may.set.Subtract(Overwritten(stage - 1, true));
-    points.is_exact = false;
+    points.is_exact = points.is_exact && HasKnownWrites(stage - 1);
+    if (points.is_exact) {
+      points.must.set = points.may.set;
+    }
   }
+  const bool has_exact_flow = points.is_exact;
   for (const auto& [caller, call] : callers_[stage]) {
-    Add(Image(caller, points_[caller], call->scope.guard, call->indices),
-        points);
+    Points read =
+        Image(caller, points_[caller], call->scope.guard, call->indices);
+    if (is_overwritten) {
+      read.may.set = NotYetWritten(caller, *call);
+      read.is_exact = read.is_exact && has_exact_flow;
+      if (read.is_exact) {
+        read.must.set = read.may.set;
+      }
+    }
+    Add(read, points);
     if (std::max(points.may.set.pieces(), points.must.set.pieces()) >
         kMaxPieces) {
       Tidy(rank, points);
     }
   }
-  if (is_overwritten) {
+  if (is_overwritten && !points.is_exact) {
     points.must.set = points.must.set.Subtract(
         Overwritten(stage - 1, false).Forget(points.must.vague));
   }

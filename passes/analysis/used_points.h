@@ -45,6 +45,7 @@ class Certainty {
   Certainty(Accesses& accesses, std::span<const Expr> indices, uint64_t vague);
 
   bool Knows(Expr e);
+  bool KnowsAll(std::span<const Expr> list);
   // A known condition that implies `condition == truth`, whatever the data.
   Expr Ensure(Expr condition, bool truth = true);
 
@@ -68,12 +69,19 @@ class UsedPoints {
   Points Image(size_t stage, const Points& from, Expr guard,
                std::span<const Expr> outputs);
 
+  // The iterations of `read`'s loops, each followed by an element, such that
+  // `write` has surely stored that element earlier. Both are in `stage`.
+  PointSet WrittenBefore(size_t stage, const Accesses::Access& read,
+                         const Accesses::Access& write);
+
  private:
   using Call = std::pair<size_t, const Accesses::Access*>;
 
   Points Demanded(size_t stage);
   void Tidy(size_t rank, Points& points);
   PointSet Overwritten(size_t update, bool surely);
+  bool HasKnownWrites(size_t update);
+  PointSet NotYetWritten(size_t update, const Accesses::Access& read);
   PointSet Everything(size_t rank, bool inhabited = true);
 
   Context& context_;
