@@ -79,10 +79,14 @@ class Generator {
 
   std::string Nonterminal(char kind, Vars vars) {
     const bool data = with_data_ && depth_ < 4 && random_() % 5 == 0;
+    if (kind == 'I' && data && funcs_ > 0 && random_() % 2 == 0) {
+      return Expand("F[X, 0]", vars);
+    }
     if (kind == 'I') {
       return Expand(
           data ? Pick({"pad(a, 0)[X]", "clamp(pad(b, 0)[X], 0, m - 1)",
-                       "(X * X)", "(X % m)"})
+                       "(X * X)", "(X / m)", "u8(X - 1)",
+                       "argmax(q in 0..n: a[q])", "(X % m)"})
                : Pick({"X", "X", "X", "X", "X", "(X + 1)", "(X - 1)", "0",
                        "(X / 2)", "(n - 1 - X)", "(X + p)", "(X + X)",
                        "(X % 3)", "min(X, m - 1)", "abs(X - 2)"}),
@@ -95,10 +99,10 @@ class Generator {
                     vars);
     }
     if (kind == 'R') {
-      return std::string(
-          data ? "0..pad(b, 0)[1]"
-               : Pick({"0..n", "0..n", "0..n", "0..m", "1..n", "0..n - 1",
-                       "p..m", "0..n step 2", "0..n reverse", "0..2"}));
+      return std::string(data ? Pick({"0..pad(b, 0)[1]", "0..n step p"})
+                              : Pick({"0..n", "0..n", "0..n", "0..m", "1..n",
+                                      "0..n - 1", "p..m", "0..n step 2",
+                                      "0..n reverse", "1..m step 3", "0..2"}));
     }
     const std::string var = absl::StrCat("j", depth_);
     std::string pattern(kind == 'V' ? ValuePattern() : StatementPattern());
@@ -126,7 +130,8 @@ class Generator {
     }
     return Pick({"o[i] = V", "o[i] = V", "o[I] += V", "t[i] = V; o[i] = t[I]",
                  "t[i] = i32(i)", "o[i] = pad(o, 1)[I] + pad(t, 1)[I]",
-                 "if C { S } else { S }", "if C { S }", "for @ in R { S }"});
+                 "if C { S } else { S }", "if C { S }", "for @ in R { S }",
+                 "let @ = n - i; S"});
   }
 
   std::mt19937 random_;
