@@ -1,0 +1,137 @@
+#include "heddle/passes/schedule/apply.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "heddle/ir/diagnostic.h"
+#include "heddle/ir/status_macros.h"
+#include "heddle/passes/schedule/directives.h"
+#include "heddle/passes/schedule/editor.h"
+#include "heddle/passes/schedule/neighbours.h"
+
+namespace heddle::sched {
+namespace {
+
+absl::Status Apply(Editor& editor, const Directive& directive) {
+  editor.Begin(directive);
+  switch (directive.kind) {
+    case DirectiveKind::kSplit:
+      return ApplySplit(editor);
+    case DirectiveKind::kTile:
+      return ApplyTile(editor);
+    case DirectiveKind::kSplitAt:
+      return ApplySplitAt(editor);
+    case DirectiveKind::kReorder:
+      return ApplyReorder(editor);
+    case DirectiveKind::kFuse:
+      return ApplyFuse(editor);
+    case DirectiveKind::kSkew:
+      return ApplySkew(editor);
+    case DirectiveKind::kShift:
+      return ApplyShift(editor);
+    case DirectiveKind::kVectorize:
+    case DirectiveKind::kUnroll:
+    case DirectiveKind::kParallel:
+      return ApplyLoopKind(editor);
+    case DirectiveKind::kBind:
+      return ApplyBind(editor);
+    case DirectiveKind::kGpuTile:
+      return ApplyGpuTile(editor);
+    case DirectiveKind::kAtomic:
+      return ApplyAtomic(editor);
+    case DirectiveKind::kPrefetch:
+      return ApplyPrefetch(editor);
+    case DirectiveKind::kPipeline:
+      return ApplyPipeline(editor);
+    case DirectiveKind::kComputeWith:
+      return ApplyComputeWith(editor);
+    case DirectiveKind::kFission:
+      return ApplyFission(editor);
+    case DirectiveKind::kInline:
+    case DirectiveKind::kComputeRoot:
+    case DirectiveKind::kComputeAt:
+    case DirectiveKind::kStoreRoot:
+    case DirectiveKind::kStoreAt:
+      return ApplyPlacement(editor);
+    case DirectiveKind::kCooperate:
+    case DirectiveKind::kFoldStorage:
+    case DirectiveKind::kStoreIn:
+    case DirectiveKind::kReorderStorage:
+    case DirectiveKind::kSplitStorage:
+    case DirectiveKind::kAlignStorage:
+    case DirectiveKind::kPadStorage:
+      return ApplyStorage(editor);
+    case DirectiveKind::kIn:
+      return ApplyIn(editor);
+    case DirectiveKind::kCloneIn:
+      return ApplyCloneIn(editor);
+    case DirectiveKind::kCacheWrite:
+      return ApplyCacheWrite(editor);
+    case DirectiveKind::kRfactor:
+      return ApplyRfactor(editor);
+    case DirectiveKind::kLayout:
+    case DirectiveKind::kSwizzle:
+    case DirectiveKind::kTensorize:
+    case DirectiveKind::kCopyWith:
+      return ErrorAt(directive.location,
+                     absl::StrCat("this version of Heddle cannot apply `",
+                                  DirectiveName(directive.kind), "`"));
+    case DirectiveKind::kSpecialize:
+      break;
+  }
+  return absl::InternalError("a `specialize` reached the loop tree");
+}
+
+// The tree after the directives of each list, or null if one is refused.
+std::unique_ptr<LoopTree> Replay(const Subject& subject,
+                                 std::span<const Directive> first,
+                                 std::span<const Directive> then) {
+  std::unique_ptr<LoopTree> tree = BuildLoopTree(subject);
+  Editor editor(*tree);
+  auto applies = [&](const Directive& directive) {
+    return Apply(editor, directive).ok();
+  };
+  if (!std::ranges::all_of(first, applies) ||
+      !std::ranges::all_of(then, applies)) {
+    return nullptr;
+  }
+  return tree;
+}
+
+// Only a neighbour that has been seen to apply is suggested.
+std::string Suggestion(const Subject& subject,
+                       std::span<const Directive> before,
+                       const Directive& refused) {
+  const std::unique_ptr<LoopTree> tree = Replay(subject, before, {});
+  for (const Neighbour& neighbour : NeighboursOf(*tree, refused)) {
+    if (Replay(subject, before, neighbour.directives) != nullptr) {
+      return "\nhelp: " + neighbour.ToString();
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<LoopTree>> ApplyDirectives(
+    const Subject& subject, std::span<const Directive> directives) {
+  std::unique_ptr<LoopTree> tree = BuildLoopTree(subject);
+  Editor editor(*tree);
+  for (size_t i = 0; i < directives.size(); ++i) {
+    const absl::Status status = Apply(editor, directives[i]);
+    if (editor.conflicted()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          status.message(),
+          Suggestion(subject, directives.first(i), directives[i])));
+    }
+    HEDDLE_RETURN_IF_ERROR(status);
+  }
+  return tree;
+}
+
+}  // namespace heddle::sched
