@@ -17,22 +17,9 @@
 #include "heddle/ir/pass.h"
 #include "heddle/ir/printer.h"
 #include "heddle/large_stack.h"
+#include "heddle/passes/lower/lower.h"
 #include "heddle/passes/pipeline.h"
 #include "heddle/passes/runner.h"
-
-#if __has_include("heddle/passes/lower/lower.h")
-#include "heddle/passes/lower/lower.h"
-#else
-namespace heddle {
-struct LowerOptions {
-  bool strict = false;
-};
-static absl::StatusOr<Function> Lower(const Kernel&, const Schedule&,
-                                      const LowerOptions&) {
-  return absl::UnimplementedError("//:heddle is built without //passes/lower");
-}
-}  // namespace heddle
-#endif
 
 namespace heddle {
 namespace {

@@ -1,0 +1,228 @@
+#include "heddle/passes/lower/lower.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "heddle/ir/diagnostic.h"
+#include "heddle/ir/status_macros.h"
+#include "heddle/ir/traverse.h"
+#include "heddle/passes/analysis/dead_fills.h"
+#include "heddle/passes/analysis/ranges.h"
+#include "heddle/passes/analysis/safety.h"
+#include "heddle/passes/lower/nests.h"
+#include "heddle/passes/lower/regions.h"
+#include "heddle/passes/schedule/apply.h"
+#include "heddle/passes/schedule/func_graph.h"
+#include "heddle/passes/schedule/names.h"
+#include "heddle/passes/schedule/placement.h"
+
+namespace heddle {
+namespace {
+
+// After this many funcs have turned out to have no bound, those upstream of the
+// next are inlined with it, so that a long chain does not take a try for each.
+constexpr size_t kMaxSingleRetries = 8;
+
+// One kernel, with given ranges for its parameters, under one schedule.
+class KernelLowering {
+ public:
+  KernelLowering(const Kernel& kernel, const Schedule& schedule,
+                 Function& function)
+      : kernel_(kernel), schedule_(schedule), function_(function) {}
+
+  absl::StatusOr<Block> Run(bool strict) {
+    HEDDLE_ASSIGN_OR_RETURN(const Safety safety, SettleSafety(kernel_));
+    dead_fills_ = DeadFills(kernel_);
+    sched::Subject subject = {
+        .kernel = &kernel_, .checked = safety.checked, .strict = strict};
+    for (const Assumption& assumption : kernel_.assumptions) {
+      subject.facts.push_back(assumption.condition);
+    }
+    HEDDLE_ASSIGN_OR_RETURN(Block body,
+                            Specialize(subject, schedule_.directives));
+    body.insert(body.begin(), safety.conditions.begin(),
+                safety.conditions.end());
+    return body;
+  }
+
+ private:
+  // What comes before a `specialize` serves both sides of it. Its block serves
+  // where its condition holds, and what follows serves elsewhere.
+  absl::StatusOr<Block> Specialize(const sched::Subject& subject,
+                                   std::vector<Directive> directives) {
+    const auto found = std::ranges::find(directives, DirectiveKind::kSpecialize,
+                                         &Directive::kind);
+    if (found == directives.end()) {
+      return Apply(subject, directives);
+    }
+    const Directive special = *found;
+    HEDDLE_ASSIGN_OR_RETURN(const Expr condition,
+                            sched::Evaluate(kernel_, special.arguments[0]));
+    if (!condition.type().is_bool()) {
+      return ErrorAt(special.arguments[0].location,
+                     "expected a condition, not a number");
+    }
+    if (!special.stage.text.empty()) {
+      HEDDLE_ASSIGN_OR_RETURN(
+          const auto tree,
+          sched::ApplyDirectives(subject, {directives.begin(), found}));
+      HEDDLE_RETURN_IF_ERROR(sched::FindStages(*tree, special.stage).status());
+    }
+    std::vector<Directive> inside(directives.begin(), found);
+    inside.insert(inside.end(), special.body.begin(), special.body.end());
+    directives.erase(found);
+
+    If branch = {condition};
+    sched::Subject narrowed = subject;
+    narrowed.facts.push_back(condition);
+    HEDDLE_ASSIGN_OR_RETURN(branch.then_body,
+                            Specialize(narrowed, std::move(inside)));
+    narrowed.facts.back() = Not(condition);
+    HEDDLE_ASSIGN_OR_RETURN(branch.else_body,
+                            Specialize(narrowed, std::move(directives)));
+    return Block{std::move(branch)};
+  }
+
+  absl::StatusOr<Block> Apply(const sched::Subject& subject,
+                              std::span<const Directive> directives) {
+    sched::PlacementOptions options = {.stores_all = schedule_.stores_all,
+                                       .location = schedule_.location};
+    while (true) {
+      HEDDLE_ASSIGN_OR_RETURN(const auto tree,
+                              sched::ApplyDirectives(subject, directives));
+      HEDDLE_ASSIGN_OR_RETURN(const sched::Placement placement,
+                              sched::PlaceFuncs(*tree, options));
+      lower::Regions regions(*tree, placement);
+      const absl::Status solved = regions.Solve();
+      const sched::Producer* unbounded = regions.unbounded();
+      if (unbounded == nullptr) {
+        HEDDLE_RETURN_IF_ERROR(solved);
+        function_.strict = function_.strict || regions.needs_exact_floats();
+        return lower::LowerNests(regions, placement, dead_fills_);
+      }
+      options.unbounded.insert(unbounded->id);
+      if (options.unbounded.size() > kMaxSingleRetries) {
+        for (const sched::Producer* input :
+             sched::FuncGraph(*tree).Upstream(unbounded->Stages())) {
+          options.unbounded.insert(input->id);
+        }
+      }
+    }
+  }
+
+  const Kernel& kernel_;
+  const Schedule& schedule_;
+  Function& function_;
+  std::vector<Expr> dead_fills_;
+};
+
+Buffer BufferOf(const Array& array) {
+  Buffer buffer = {array.symbol, array.element};
+  for (Expr extent : array.shape) {
+    buffer.dimensions.push_back(
+        {.min = extent.context().Index(0), .extent = extent});
+  }
+  return buffer;
+}
+
+// Gives `function` the parameters, sizes and tables of `kernel`, which is in
+// its context.
+void Declare(const Kernel& kernel, Function& function) {
+  Context& context = *function.context;
+  function.sizes = kernel.sizes;
+  ExprMap<const Array*> arrays;
+  for (const Array& array : kernel.arrays) {
+    arrays[array.symbol] = &array;
+    if (array.role == Array::Role::kTable) {
+      Buffer buffer = BufferOf(array);
+      int64_t stride = 1;
+      for (auto d = buffer.dimensions.rbegin(); d != buffer.dimensions.rend();
+           ++d) {
+        d->modes = {{d->extent, context.Index(stride)}};
+        stride *= d->extent.int_value();
+      }
+      function.constants.push_back({std::move(buffer), array.values});
+    }
+  }
+  for (const Parameter& parameter : kernel.parameters) {
+    if (!parameter.is_array()) {
+      function.parameters.push_back(parameter.symbol);
+      continue;
+    }
+    const Array& array = *arrays.at(parameter.symbol);
+    using enum BufferBinding::Access;
+    const bool input = array.role == Array::Role::kInput;
+    function.parameters.push_back(
+        context.NewVar(array.symbol.name(), Scalar::kHandle));
+    function.buffer_map.push_back({function.parameters.back(), BufferOf(array),
+                                   static_cast<int>(array.shape.size()),
+                                   array.role == Array::Role::kOutput
+                                       ? kWrite
+                                       : (input ? kRead : kReadWrite),
+                                   parameter.location});
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Function> Lower(const Kernel& kernel, const Schedule& schedule,
+                               const LowerOptions& options) {
+  Function function = {.context = std::make_shared<Context>(),
+                       .name = kernel.name,
+                       .strict = options.strict};
+  Context& context = *function.context;
+  ExprMap<Expr> given;
+  auto give = [&](Expr var) {
+    given.try_emplace(var, context.NewVar(var.name(), var.type(), var.range()));
+  };
+  std::ranges::for_each(kernel.sizes, give);
+  std::ranges::for_each(kernel.parameters, give, &Parameter::symbol);
+  std::ranges::for_each(kernel.arrays, give, &Array::symbol);
+  const Kernel general = WithRanges(kernel, function.context, given);
+  Declare(general, function);
+  const std::vector<Expr> wide = WideScalars(kernel);
+  if (wide.empty()) {
+    HEDDLE_ASSIGN_OR_RETURN(
+        function.body,
+        KernelLowering(general, schedule, function).Run(options.strict));
+    return function;
+  }
+
+  // Sums of 64-bit scalars may wrap, and nothing exact could be said of them.
+  // So the schedule serves the calls where they are as small as sizes, and
+  // plain loops with checks serve the rest.
+  If variants = {context.Bool(true)};
+  for (Expr scalar : wide) {
+    const Expr value = given.at(scalar);
+    const int64_t least = value.type().is_signed() ? 1 - kSizeLimit : 0;
+    variants.condition = And(variants.condition, Le(least, value));
+    variants.condition = And(variants.condition, Lt(value, kSizeLimit));
+    given[scalar] =
+        context.NewVar(value.name(), value.type(), {least, kSizeLimit - 1});
+    variants.then_body.emplace_back(Let{given[scalar], value});
+  }
+  const Kernel narrow = WithRanges(kernel, function.context, given);
+  HEDDLE_ASSIGN_OR_RETURN(
+      Block body,
+      KernelLowering(narrow, schedule, function).Run(options.strict));
+  std::ranges::move(body, std::back_inserter(variants.then_body));
+  const Schedule naive = Schedule::Naive(kernel.name);
+  variants.else_body =
+      KernelLowering(general, naive, function)
+          .Run(options.strict)
+          .value_or(Block{Assert{context.Bool(false),
+                                 "`" + wide.front().name() +
+                                     "` or another 64-bit scalar is too large "
+                                     "to be an index here: the limit is 2^48",
+                                 {},
+                                 kernel.location}});
+  function.body = {std::move(variants)};
+  return function;
+}
+
+}  // namespace heddle
