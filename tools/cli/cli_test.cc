@@ -211,7 +211,7 @@ TEST_F(CliTest, BenchRestoresInouts) {
             "z: f32[] = 2\n");
 }
 
-TEST_F(CliTest, CompiledCheckReportsEveryRefusal) {
+TEST_F(CliTest, CheckReportsEveryRefusal) {
   EXPECT_EQ(Output("check k.hd -s wide"), "add: ok under wide\n");
   Write("bad.hd",
         "kernel k(a: f32[N]) -> (b: f32[N]) { b[i] = a[i] }\n"
@@ -223,7 +223,7 @@ TEST_F(CliTest, CompiledCheckReportsEveryRefusal) {
                      {"check past.hd -t interp", "past.hd:1:"}});
 }
 
-TEST_F(CliTest, CompiledStagesAllShow) {
+TEST_F(CliTest, EveryStageShows) {
   const std::string show = "show k.hd -k add -s wide --stage ";
   std::set<std::string> texts;
   for (const char* stage : {"loops", "unpack", "lowered", "code", "asm"}) {
@@ -235,7 +235,7 @@ TEST_F(CliTest, CompiledStagesAllShow) {
   EXPECT_THAT(Output("targets"), ContainsRegex("cpu +runs here"));
 }
 
-TEST_F(CliTest, CompiledReadmeCommandFiltersThePicture) {
+TEST_F(CliTest, ReadmeCommandFiltersThePicture) {
   Output(
       "run examples/unsharp.hd -s cpu img=examples/test_card.png sigma=1.5 "
       "amount=1 -o out=sharp.png");
@@ -244,7 +244,7 @@ TEST_F(CliTest, CompiledReadmeCommandFiltersThePicture) {
   EXPECT_NE(Read("sharp.png"), Read("examples/test_card.png"));
 }
 
-TEST_F(CliTest, CompiledExamplesMatchTheInterpreter) {
+TEST_F(CliTest, ExamplesMatchTheInterpreter) {
   Write("matrix.hd",
         "kernel k() -> (a: f32[67, 67]) {\n"
         "  a[i, j] = select(i == j, 9.0, 1 / f32(2 + i + j))\n"
@@ -265,7 +265,7 @@ TEST_F(CliTest, CompiledExamplesMatchTheInterpreter) {
   }
 }
 
-TEST_F(CliTest, CompiledExamplesHaveOnlyLegalSchedules) {
+TEST_F(CliTest, ExamplesHaveOnlyLegalSchedules) {
   for (const fs::path& file : fs::directory_iterator("examples")) {
     if (file.extension() == ".hd") {
       EXPECT_THAT(Output("check " + file.string()), HasSubstr("ok under"));
