@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "heddle/backends/cpu/conversion.h"
 #include "heddle/backends/cpu/elementary.h"
@@ -193,14 +194,18 @@ Value* Extremum(Builder& b, Op op, Value* x, Value* y) {
     return b.CreateBinaryIntrinsic(
         is_min ? intrinsic::minimum : intrinsic::maximum, x, y);
   }
-  // x86's instruction gives `y` if either is a NaN. That is wrong for one of
-  // the two, and the test for it folds away if that one is a constant.
-  if (llvm::isa<llvm::Constant>(keeps_nan ? y : x)) {
+  // x86's instruction gives `x` if either is a NaN. That is wrong for one of
+  // the two, and the test for it folds away if that one is a constant. An
+  // accumulator is `x`, so that it does not wait for the test.
+  if (llvm::isa<llvm::Constant>(keeps_nan ? x : y)) {
     std::swap(x, y);
   }
   Value* chosen = b.CreateSelect(
-      is_min ? b.CreateFCmpOLT(x, y) : b.CreateFCmpOGT(x, y), x, y);
-  return b.CreateSelect(b.IsNan(keeps_nan ? x : y), x, chosen);
+      is_min ? b.CreateFCmpOLT(y, x) : b.CreateFCmpOGT(y, x), y, x);
+  return keeps_nan
+             ? b.CreateSelect(b.IsNan(y),
+                              llvm::ConstantFP::getNaN(y->getType()), chosen)
+             : b.CreateSelect(b.IsNan(x), y, chosen);
 }
 
 // Op::kFloorDiv or kMod, step for step as NumPy has them.

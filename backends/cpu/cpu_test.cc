@@ -101,23 +101,6 @@ TEST(AccessTest, AFalseMaskTouchesNothing) {
   }
 }
 
-TEST(AccessTest, TailMasksHoldAtTheEndsOfTheRange) {
-  TestKernel k;
-  const Expr base = k.context().NewVar("base", kIndexType, {-100, 100});
-  k.Add(Let{base, k.Opaque(-2)});
-  const Expr ramp = Lanes(base, 1, 8);
-  for (int64_t limit : {INT64_MIN, int64_t{-3}, int64_t{-2}, int64_t{1},
-                        int64_t{5}, int64_t{6}, INT64_MAX}) {
-    const Expr bound = Broadcast(k.Opaque(limit), 8);
-    for (Expr mask :
-         {Lt(ramp, bound), Le(ramp, bound), Lt(bound, ramp), Le(bound, ramp)}) {
-      k.Add(Put(k.Array("mask", Scalar::kBool, Values(8)),
-                Lanes(k.Index(0), 1, 8), mask));
-    }
-  }
-  EXPECT_EQ(k.Differences(), "");
-}
-
 TEST(AccessTest, CombiningStoresMayShareAddressesAndThreads) {
   for (Scalar element :
        {Scalar::kBool, Scalar::kU8, kI64, Scalar::kF16, kF32}) {

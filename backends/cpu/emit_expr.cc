@@ -53,40 +53,6 @@ Value* EmitTensorField(Frame& frame, Expr e) {
   return stride;
 }
 
-// A loop's tail compares consecutive i64s with a bound, which would take
-// several registers. Counting the lanes below the bound first takes one.
-// Returns null if `e` is not of that form.
-Value* EmitTailMask(Frame& frame, Expr e) {
-  Expr ramp = frame.Resolve(e.operand(0));
-  Expr bound = frame.Resolve(e.operand(1));
-  const bool is_upper_bound = ramp.op() == Op::kRamp;
-  if (!is_upper_bound) {
-    std::swap(ramp, bound);
-  }
-  if (ramp.op() != Op::kRamp || ramp.type().element() != kIndexType ||
-      !ramp.operand(1).Is(1) || ramp.may_wrap() ||
-      bound.op() != Op::kBroadcast) {
-    return nullptr;
-  }
-  Builder& b = frame.builder();
-  const int lanes = ramp.type().lanes();
-  Value* base = EmitExpr(frame, ramp.operand(0));
-  Value* limit = EmitExpr(frame, bound.operand(0));
-  const bool may_overflow =
-      !ValueRange::Of(kIndexType)
-           .Contains({bound.range().min - ramp.range().max,
-                      bound.range().max - ramp.range().min});
-  Value* gap = may_overflow ? b.CreateBinaryIntrinsic(llvm::Intrinsic::ssub_sat,
-                                                      limit, base)
-                            : b.CreateSub(limit, base);
-  gap = Combine(b, Op::kMax, Scalar::kI64, gap, b.Int(-1, gap));
-  gap = Combine(b, Op::kMin, Scalar::kI64, gap, b.Int(lanes, gap));
-  Value* gaps = b.Splat(b.CreateTrunc(gap, b.getInt32Ty()), lanes);
-  Value* iota = b.Iota(32, lanes);
-  return is_upper_bound ? Combine(b, e.op(), Scalar::kI32, iota, gaps)
-                        : Combine(b, e.op(), Scalar::kI32, gaps, iota);
-}
-
 Value* EmitShuffle(Frame& frame, Expr e) {
   Builder& b = frame.builder();
   Value* vector = EmitExpr(frame, e.operand(0));
@@ -151,11 +117,6 @@ Value* EmitNode(Frame& frame, Expr e) {
       return EmitTensorField(frame, e);
     case Op::kShuffle:
       return EmitShuffle(frame, e);
-    case Op::kLt:
-    case Op::kLe: {
-      Value* mask = e.type().is_vector() ? EmitTailMask(frame, e) : nullptr;
-      return mask != nullptr ? mask : EmitOperation(frame, e);
-    }
     case Op::kRead:
     case Op::kCall:
     case Op::kRange:
