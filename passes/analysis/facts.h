@@ -36,7 +36,8 @@ struct Knowledge {
   const Fact* upper = nullptr;
   const Fact* definition = nullptr;  // An integer variable equals this form.
   Expr condition;                    // A bool variable equals this.
-  Expr product;  // The newest product with this factor that bounds something.
+  Expr product;    // The newest product with this factor that bounds something.
+  Expr expansion;  // An index variable's value, with older ones substituted.
   Congruence congruence;
 };
 
@@ -54,6 +55,7 @@ class Facts {
   // Ignores vectors and loads.
   void Assume(Expr condition, bool truth = true);
   void Define(Expr var, Expr value);
+  void SetExpansion(Expr var, Expr value) { Change(var).expansion = value; }
 
   // Equal epochs mean equal facts.
   uint64_t epoch() const { return epoch_; }

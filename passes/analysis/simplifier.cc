@@ -13,6 +13,25 @@
 #include "heddle/passes/analysis/rewriter.h"
 
 namespace heddle {
+namespace {
+
+constexpr int kShallow = 8;  // The depth of an expansion that is kept.
+
+int CountExtrema(Expr root) {
+  int count = 0;
+  Walk(root, [&](Expr e) {
+    count += IsMinOrMax(e) ? 1 : 0;
+    return true;
+  });
+  return count;
+}
+
+std::optional<int64_t> IfItFits(Int128 value) {
+  return FitsIndex(value) ? std::optional(static_cast<int64_t>(value))
+                          : std::nullopt;
+}
+
+}  // namespace
 
 struct Simplifier::Impl {
   explicit Impl(Context& context)
@@ -25,6 +44,23 @@ struct Simplifier::Impl {
       return rewriter.Simplify(condition);
     }
     return MapOperands(condition, [&](Expr e) { return rewriter.Simplify(e); });
+  }
+
+  // A chain of boxes, each min(W, the last + 1), is one minimum in the end. It
+  // is collapsed as it grows, so that no proof has to walk down it.
+  void DefineIndex(Expr var, Expr value) {
+    const Expr opened = Rewrite(value, [&](Expr e) {
+      return e.is_var() ? facts.About(e).expansion : Expr();
+    });
+    const Expr expansion = rewriter.Simplify(opened);
+    const bool collapsed =
+        opened != value && CountExtrema(expansion) < CountExtrema(opened);
+    facts.Define(var, collapsed ? expansion : value);
+    // One with a far wider range than the variable would make its users wrap.
+    const ValueRange tame = {-(Int128{1} << 58), Int128{1} << 58};
+    if (expansion.depth() <= kShallow && tame.Contains(expansion.range())) {
+      facts.SetExpansion(var, expansion);
+    }
   }
 
   // A lower bound on sign * e.
@@ -42,15 +78,6 @@ struct Simplifier::Impl {
   Prover prover;
   Rewriter rewriter;
 };
-
-namespace {
-
-std::optional<int64_t> IfItFits(Int128 value) {
-  return FitsIndex(value) ? std::optional(static_cast<int64_t>(value))
-                          : std::nullopt;
-}
-
-}  // namespace
 
 Simplifier::Scope::Scope(Simplifier& simplifier) : simplifier_(simplifier) {
   simplifier_.impl_->facts.Push();
@@ -73,7 +100,12 @@ void Simplifier::Assume(Expr condition) {
 
 void Simplifier::Define(Expr var, Expr value) {
   const Type type = var.type();
-  if ((type.is_integer() || type.is_bool()) && !value.Has(Expr::kHasLoad)) {
+  if (value.Has(Expr::kHasLoad)) {
+    return;
+  }
+  if (type == kIndexType) {
+    impl_->DefineIndex(var, Simplify(value));
+  } else if (type.is_integer() || type.is_bool()) {
     impl_->facts.Define(var, Simplify(value));
   }
 }

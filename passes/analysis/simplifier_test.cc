@@ -185,12 +185,15 @@ TEST_F(SimplifierTest, FusedIndicesAndMultiples) {
 
 TEST_F(SimplifierTest, LongChainsAndSharedGraphs) {
   Expr end = w_;
+  Expr box = Min(h_, w_);
   Expr shared = h_;
   for (int i = 0; i < 2000; ++i) {
     end = Define("end", end + 1);
+    box = Define("box", Min(box + 1, w_));
     shared = i < 200 ? Max(Min(shared + 1, w_), shared / 2) : shared;
   }
   EXPECT_TRUE(simplifier_.Prove(Eq(end, w_ + 2000)));
+  EXPECT_TRUE(simplifier_.Prove(Le(box, h_ + 2000)));
   EXPECT_TRUE(simplifier_.Prove(Le(0, shared)));
 }
 

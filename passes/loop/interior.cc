@@ -281,12 +281,16 @@ class InteriorFinder {
           (sources & kLane) != 0 && (sources & kAroundVectors) != 0;
       return false;
     }
-    const std::optional<Iterations> solved =
+    std::optional<Iterations> solved =
         var_ ? SolveFor(var_, always,
                         [&](Expr e) { return sample_.ValueOf(e) == 1; })
              : Iterations{.conditions = {always}};
     if (!solved) {
-      return false;
+      if ((sources & kLane) == 0) {
+        return false;
+      }
+      interior_.is_scattered = true;
+      solved = Iterations{.conditions = {always}};
     }
     const bool invariant = solved->begins.empty() && solved->ends.empty();
     const int worth = role == Role::kArm ? kLane : kLane | kCopy;

@@ -23,6 +23,9 @@ struct Interior {
   // Where `body` means what the statements do.
   Iterations iterations;
   Block body;
+  // Whether some of those conditions do use the variable, as in a fused loop,
+  // so that each iteration has to test them.
+  bool is_scattered = false;
   // Whether a vector loop has lost its tail.
   bool fills_vectors = false;
   // Whether a vector meets a border in every run of a serial loop inside. That

@@ -230,7 +230,7 @@ class Partitioner {
     }
     if (IsEverywhere(interior.iterations)) {
       out.push_back(Over(loop, loop.begin, loop.end, std::move(interior.body)));
-    } else if (loop.kind == LoopKind::kParallel) {
+    } else if (loop.kind == LoopKind::kParallel || interior.is_scattered) {
       Block body;
       body.push_back(Choose(loop.var, std::move(interior), loop.body));
       out.push_back(Over(loop, loop.begin, loop.end, std::move(body)));

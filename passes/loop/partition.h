@@ -9,9 +9,9 @@
 //
 // Only the innermost long loop is split, so code grows at most threefold.
 // Vector, unrolled and short serial loops count as part of its body, and the
-// interior holds for all their iterations. A parallel loop chooses between the
-// two bodies with an If, and so does a vector loop's tail that is in no such
-// loop.
+// interior holds for all their iterations. A parallel or fused loop chooses
+// between the two bodies with an If, and so does a vector loop's tail that is
+// in no such loop.
 
 #ifndef HEDDLE_PASSES_LOOP_PARTITION_H_
 #define HEDDLE_PASSES_LOOP_PARTITION_H_

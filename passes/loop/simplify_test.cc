@@ -228,6 +228,16 @@ parallel x in 0..N {
 )");
 }
 
+TEST_F(SimplifyTest, AFusedLoopChooses) {
+  const Expr f = Var("f");
+  const Expr j = Var("j");
+  const Expr first = f % ((n + 3) / 4) * 4;
+  const For lanes = Loop(j, Min(4, n - first), {AddTo(out, {first + j}, f)},
+                         LoopKind::kVector, 4);
+  const std::string text = Partitioned({Loop(f, (n + 3) / 4 * 2, {lanes})});
+  EXPECT_NE(text.find("vector(4) j in 0..4 {"), std::string::npos) << text;
+}
+
 TEST_F(SimplifyTest, LeavesWhatDependsOnData) {
   const Expr index = Cast(Scalar::kI64, At(a, {x}));
   Partitioned(
