@@ -79,6 +79,10 @@ Pair GeneratePair(uint64_t seed,
             announce(pair.source);
             status = Judge(pair.source, options);
           }
+          if (absl::IsInvalidArgument(status)) {
+            pair.always.push_back(
+                {"refusals of steps taken back", Gist(status.message())});
+          }
           return status.ok();
         });
     if (!found_bug()) {

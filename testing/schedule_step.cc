@@ -44,12 +44,12 @@ class Step {
         {7, kLoop, &Step::Unroll},        {10, kLoop, &Step::Parallel},
         {4, kLoop, &Step::Bind},          {3, kLoop, &Step::GpuTile},
         {5, kFunc, &Step::Cooperate},     {12, kLoop, &Step::ComputeWith},
-        {14, kLoop, &Step::Fission},      {6, kReduces, &Step::Atomic},
+        {16, kLoop, &Step::Fission},      {6, kReduces, &Step::Atomic},
         {2, kLoop, &Step::Prefetch},      {3, kFunc, &Step::Pipeline},
         {3, kFunc, &Step::Inline},        {26, kFunc, &Step::Place},
-        {12, kFunc, &Step::Slide},        {4, kFunc, &Step::StoreIn},
+        {20, kFunc, &Step::Slide},        {4, kFunc, &Step::StoreIn},
         {12, kFunc, &Step::ShapeStorage}, {8, kAny, &Step::In},
-        {8, kAny, &Step::CloneIn},        {5, kFresh, &Step::CacheWrite},
+        {12, kAny, &Step::CloneIn},       {5, kFresh, &Step::CacheWrite},
         {12, kReduces, &Step::Rfactor}};
     std::vector<int> weights;
     for (const Kind& kind : kKinds) {
@@ -267,14 +267,26 @@ class Step {
     }
   }
 
-  void Fission(size_t s) {
-    const size_t depth = random_.Below(loops(s).size());
-    const int id = loops(s)[depth].id;
-    if (std::ranges::count_if(model_.stages, [&](const ModelStage& other) {
-          return std::ranges::count(other.loops, id, &ModelLoop::id) > 0;
-        }) < 2) {
+  bool IsShared(const ModelLoop& loop) const {
+    return std::ranges::count_if(model_.stages, [&](const ModelStage& each) {
+             return std::ranges::count(each.loops, loop.id, &ModelLoop::id) > 0;
+           }) > 1;
+  }
+
+  // Few loops are shared, so it takes any stage that has one.
+  void Fission(size_t /*suggested*/) {
+    std::vector<Site> shared;
+    for (size_t s = 0; s < model_.stages.size(); ++s) {
+      for (size_t depth = 0; depth < loops(s).size(); ++depth) {
+        if (IsShared(loops(s)[depth])) {
+          shared.push_back({s, depth});
+        }
+      }
+    }
+    if (shared.empty()) {
       return;
     }
+    const auto [s, depth] = random_.Pick(shared);
     Emit(s, "fission", {loops(s)[depth].name});
     for (size_t d = depth; d < loops(s).size(); ++d) {
       loops(s)[d].id = model_.loop_count++;
@@ -351,7 +363,8 @@ class Step {
     const Strings& dimensions = model_.buffer(stage(s).target).dimensions;
     if (!dimensions.empty() && random_.Percent(45)) {
       Emit(s, "fold_storage",
-           {random_.Pick(dimensions), random_.Pick({1, 2, 3, 4, 5, 8, 16})});
+           {random_.Percent(60) ? dimensions[0] : random_.Pick(dimensions),
+            random_.Pick({1, 2, 3, 3, 4, 5, 6, 8, 16})});
     }
   }
 
