@@ -21,7 +21,7 @@ bool IsSmallConstant(Expr e) {
          e.int_value() < kMaxFactor;
 }
 
-// A vector index as `uniform + lane * stride + varying`.
+// A vector index as `uniform + lane * (stride + steps) + varying`.
 struct IndexTerms {
   using Terms = std::vector<std::pair<Expr, int64_t>>;  // With their factors.
 
@@ -34,6 +34,9 @@ struct IndexTerms {
                std::abs(factor) < kMaxFactor) {
       uniform.emplace_back(form.operand(0), factor);
       stride += factor * form.operand(1).int_value();
+    } else if (form.op() == Op::kRamp) {
+      uniform.emplace_back(form.operand(0), factor);
+      steps.emplace_back(form.operand(1), factor);
     } else if (may_descend &&
                (form.op() == Op::kAdd || form.op() == Op::kSub)) {
       Add(frame, form.operand(0), factor, depth + 1);
@@ -62,11 +65,12 @@ struct IndexTerms {
       const Int128 to = term.range().max * factor;
       sum = {sum.min + std::min(from, to), sum.max + std::max(from, to)};
     }
-    return ValueRange::Of(Scalar::kI32).Contains(sum);
+    return steps.empty() && ValueRange::Of(Scalar::kI32).Contains(sum);
   }
 
   Terms uniform;  // Scalars.
   int64_t stride = 0;
+  Terms steps;  // Scalars.
   Terms varying;
 };
 
@@ -100,14 +104,22 @@ Address EmitAddress(Frame& frame, Expr pointer, Scalar scalar, Expr index) {
   }
   // Past this, most of what a wide access moves is waste.
   const int max_stride = std::clamp(lanes, 4, 8);
-  if (terms.varying.empty() && std::abs(terms.stride) <= max_stride) {
+  if (terms.varying.empty() && terms.steps.empty() &&
+      std::abs(terms.stride) <= max_stride) {
     address.stride = static_cast<int>(terms.stride);
     return address;
   }
 
   const int bits = terms.IsNarrow(lanes) ? 32 : 64;
-  if (terms.stride != 0) {
-    address.offsets = Accumulate(b, nullptr, b.Iota(bits, lanes), terms.stride);
+  if (terms.stride != 0 || !terms.steps.empty()) {
+    Value* step = b.getInt64(terms.stride);
+    for (const auto& [term, factor] : terms.steps) {
+      step = Accumulate(b, step, EmitExpr(frame, term), factor);
+    }
+    address.offsets =
+        b.CreateMul(b.Iota(bits, lanes),
+                    b.Splat(b.CreateTrunc(step, b.getIntNTy(bits)), lanes));
+    address.step = terms.varying.empty() ? step : nullptr;
   }
   for (const auto& [term, factor] : terms.varying) {
     const Expr source = bits == 32 ? term.operand(0) : term;

@@ -16,6 +16,7 @@ struct Address {
   Value* base = nullptr;
   Value* offsets = nullptr;
   int stride = 0;
+  Value* step = nullptr;  // Set if `offsets[i]` is `i * step`.
 };
 
 // `pointer[index]`, for elements of `scalar`.

@@ -85,6 +85,18 @@ TEST(AccessTest, StridesStayBetweenGuardPages) {
   }
 }
 
+TEST(AccessTest, AStrideMayBeKnownOnlyAtRunTime) {
+  TestKernel k;
+  const Expr data = k.Array("data", kI32, Count(kI32, 0, 37));
+  const Expr dense = Lanes(k.Index(0), 1, 8);
+  const Expr down = Ramp(k.Index(35), k.Opaque(-5), 8);
+  const Expr mixed = Ramp(k.Index(0), k.Opaque(2), 8) * 2 + dense;
+  const Expr value = Get(data, kI32, down) * Get(data, kI32, mixed + dense % 2);
+  k.Add(Put(data, mixed, value));
+  k.Add(Update(Op::kAdd, Put(data, down, Cast(kI32, dense))));
+  EXPECT_EQ(k.Differences(), "");
+}
+
 TEST(AccessTest, AFalseMaskTouchesNothing) {
   for (int lanes : {1, 8}) {
     TestKernel k;

@@ -46,7 +46,9 @@ class Access {
 
   Value* Load() {
     Value* stored = nullptr;
-    if (address_.offsets != nullptr) {
+    if (address_.step != nullptr && mask_ == nullptr) {
+      stored = LoadEachLane();
+    } else if (address_.offsets != nullptr) {
       llvm::Type* type = b_.MemoryType(type_);
       stored = Tagged(b_.CreateMaskedGather(type, Pointers(), alignment_,
                                             LaneMask(), Zero(type)));
@@ -128,12 +130,33 @@ class Access {
                : b_.Splat(address_.base, type_.lanes());
   }
 
+  Value* LanePointer(int lane) {
+    if (address_.offsets == nullptr) {
+      return Advance(address_.base, int64_t{lane} * address_.stride);
+    }
+    return b_.CreateGEP(element_, address_.base,
+                        address_.step != nullptr
+                            ? b_.CreateMul(address_.step, b_.getInt64(lane))
+                            : b_.Lane(address_.offsets, lane));
+  }
+
   Access LaneAccess(int lane) {
-    Value* base = address_.offsets != nullptr
-                      ? b_.CreateGEP(element_, address_.base,
-                                     b_.Lane(address_.offsets, lane))
-                      : Advance(address_.base, int64_t{lane} * address_.stride);
-    return {frame_, pointer_, type_.element(), {.base = base}, nullptr};
+    return {frame_,
+            pointer_,
+            type_.element(),
+            {.base = LanePointer(lane)},
+            nullptr};
+  }
+
+  // Faster than a gather, when the addresses need not come out of a vector.
+  Value* LoadEachLane() {
+    Value* stored = Zero(b_.MemoryType(type_));
+    for (int lane = 0; lane < type_.lanes(); ++lane) {
+      Value* element =
+          Tagged(b_.CreateAlignedLoad(element_, LanePointer(lane), alignment_));
+      stored = b_.CreateInsertElement(stored, element, lane);
+    }
+    return stored;
   }
 
   // With a stride, the lanes lie among the Span() elements from Lowest() on.
