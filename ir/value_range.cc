@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "heddle/ir/expr.h"
 
@@ -80,6 +82,105 @@ ValueRange Bitwise(Expr e, ValueRange a, ValueRange b) {
   return ValueRange::Of(e.type());
 }
 
+// Holds a float unless it is NaN.
+struct FloatRange {
+  double min = -std::numeric_limits<double>::infinity();
+  double max = std::numeric_limits<double>::infinity();
+
+  bool is_finite() const { return std::isfinite(min) && std::isfinite(max); }
+};
+
+// Widens `range` by what rounding to `type` can add. Rounding keeps the sign.
+FloatRange Rounded(FloatRange range, Type type) {
+  const bool half = type.bytes() == 2;
+  const double error = half ? 0x1p-8 : 0x1p-23;
+  const double largest = half ? 6e4 : 1e30;
+  auto raise = [&](double v) {
+    if (v > largest) {
+      return std::numeric_limits<double>::infinity();
+    }
+    v = std::max(v, -largest);
+    return v > 0 ? v + v * error + 1e-7 : std::min(v - v * error + 1e-7, 0.0);
+  };
+  return {-raise(-range.min), raise(range.max)};
+}
+
+// Floats are not worth a cache: only their casts to integers ask, and only a
+// few operations deep.
+FloatRange FloatRangeOf(Expr e, int depth) {
+  if (!e.type().is_float()) {
+    return {static_cast<double>(e.range().min),
+            static_cast<double>(e.range().max)};
+  }
+  if (e.is_const()) {
+    const double value = e.float_value();
+    return std::isnan(value) ? FloatRange() : FloatRange{value, value};
+  }
+  auto of = [&](int i) {
+    return depth == 0 ? FloatRange() : FloatRangeOf(e.operand(i), depth - 1);
+  };
+  switch (e.op()) {
+    case Op::kBroadcast:
+      return of(0);
+    case Op::kCast:
+      return Rounded(of(0), e.type());
+    case Op::kFloor:
+    case Op::kCeil:
+    case Op::kRound: {
+      const FloatRange a = of(0);
+      auto apply = [&](double v) {
+        return e.op() == Op::kRound  ? std::nearbyint(v)
+               : e.op() == Op::kCeil ? std::ceil(v)
+                                     : std::floor(v);
+      };
+      return {apply(a.min), apply(a.max)};
+    }
+    case Op::kMin:
+    case Op::kMax:
+    case Op::kSelect: {
+      const int first = e.op() == Op::kSelect ? 1 : 0;
+      const FloatRange a = of(first);
+      const FloatRange b = of(first + 1);
+      return {
+          e.op() == Op::kMax ? std::max(a.min, b.min) : std::min(a.min, b.min),
+          e.op() == Op::kMin ? std::min(a.max, b.max) : std::max(a.max, b.max)};
+    }
+    case Op::kAdd:
+    case Op::kSub:
+    case Op::kMul:
+    case Op::kDiv: {
+      const FloatRange b = of(1);
+      const FloatRange a = b.is_finite() ? of(0) : b;
+      if (!a.is_finite() || (e.op() == Op::kDiv && b.min <= 0 && 0 <= b.max)) {
+        return {};
+      }
+      auto apply = [&](double x, double y) {
+        if (e.op() == Op::kAdd || e.op() == Op::kSub) {
+          return e.op() == Op::kAdd ? x + y : x - y;
+        }
+        return e.op() == Op::kMul ? x * y : x / y;
+      };
+      const auto [min, max] =
+          std::minmax({apply(a.min, b.min), apply(a.min, b.max),
+                       apply(a.max, b.min), apply(a.max, b.max)});
+      return Rounded({min, max}, e.type());
+    }
+    default:
+      return {};
+  }
+}
+
+// A cast truncates and saturates, and NaN gives 0.
+ValueRange Truncation(Expr value, ValueRange all) {
+  constexpr int kDepth = 6;
+  const FloatRange range = FloatRangeOf(value, kDepth);
+  auto convert = [&](double v) {
+    return std::clamp(static_cast<Int128>(std::clamp(v, -0x1p70, 0x1p70)),
+                      all.min, all.max);
+  };
+  return Hull({convert(range.min), convert(range.max)}, {0, 0});
+}
+
 }  // namespace
 
 ValueRange ValueRange::Of(Type type) {
@@ -106,7 +207,7 @@ ValueRange Context::ExactRange(Expr e) {
   const ValueRange b = e.operands().size() > 1 ? e.operand(1).range() : a;
   switch (e.op()) {
     case Op::kCast:
-      return e.operand(0).type().is_float() ? all : a;
+      return e.operand(0).type().is_float() ? Truncation(e.operand(0), all) : a;
     case Op::kAdd:
       return {a.min + b.min, a.max + b.max};
     case Op::kSub:

@@ -15,7 +15,7 @@ namespace {
 using sched::Stage;
 
 // How many calls a stage's indices are followed through.
-constexpr int kMaxExpansions = 500;
+constexpr int kMaxExpansions = 300;
 // Past this many visits, the conditions of selects are forgotten.
 constexpr size_t kMaxConditionalVisits = 20'000;
 
@@ -127,8 +127,7 @@ Expr Demand::AnalyzeLeaf(Expr e, const Stage& reader) {
   }
   const sched::Producer* producer = tree.FindProducer(AccessSymbol(e));
   if (producer != nullptr && producer->source.updates.empty() &&
-      (e.type().is_integer() || producer->is_copy) &&
-      ++expansions_ <= kMaxExpansions) {
+      ++expansions_[e.type().is_float() ? 1 : 0] <= kMaxExpansions) {
     const Func& func = producer->source;
     ExprMap<Expr> arguments;
     for (int d = 0; d < producer->rank(); ++d) {

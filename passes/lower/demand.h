@@ -55,7 +55,7 @@ class Demand {
   absl::flat_hash_map<const sched::Stage*, std::unique_ptr<ExprMap<Expr>>>
       memos_;
   std::optional<Uses> uses_[2];
-  int expansions_ = 0;
+  int expansions_[2] = {};  // Floats must not use up the integers' share.
 };
 
 }  // namespace heddle::lower

@@ -16,6 +16,7 @@
 #include "heddle/passes/analysis/safety.h"
 #include "heddle/passes/lower/nests.h"
 #include "heddle/passes/lower/regions.h"
+#include "heddle/passes/lower/untested.h"
 #include "heddle/passes/schedule/apply.h"
 #include "heddle/passes/schedule/func_graph.h"
 #include "heddle/passes/schedule/names.h"
@@ -35,11 +36,13 @@ class KernelLowering {
                  Function& function)
       : kernel_(kernel), schedule_(schedule), function_(function) {}
 
-  absl::StatusOr<Block> Run(bool strict) {
+  absl::StatusOr<Block> Run(bool strict, bool tests_dependences) {
     HEDDLE_ASSIGN_OR_RETURN(const Safety safety, SettleSafety(kernel_));
     dead_fills_ = DeadFills(kernel_);
-    sched::Subject subject = {
-        .kernel = &kernel_, .checked = safety.checked, .strict = strict};
+    sched::Subject subject = {.kernel = &kernel_,
+                              .checked = safety.checked,
+                              .strict = strict,
+                              .tests_dependences = tests_dependences};
     for (const Assumption& assumption : kernel_.assumptions) {
       subject.facts.push_back(assumption.condition);
     }
@@ -168,10 +171,10 @@ void Declare(const Kernel& kernel, Function& function) {
   }
 }
 
-}  // namespace
-
-absl::StatusOr<Function> Lower(const Kernel& kernel, const Schedule& schedule,
-                               const LowerOptions& options) {
+absl::StatusOr<Function> LowerVariants(const Kernel& kernel,
+                                       const Schedule& schedule,
+                                       const LowerOptions& options,
+                                       bool tests_dependences) {
   Function function = {.context = std::make_shared<Context>(),
                        .name = kernel.name,
                        .strict = options.strict};
@@ -187,9 +190,9 @@ absl::StatusOr<Function> Lower(const Kernel& kernel, const Schedule& schedule,
   Declare(general, function);
   const std::vector<Expr> wide = WideScalars(kernel);
   if (wide.empty()) {
-    HEDDLE_ASSIGN_OR_RETURN(
-        function.body,
-        KernelLowering(general, schedule, function).Run(options.strict));
+    HEDDLE_ASSIGN_OR_RETURN(function.body,
+                            KernelLowering(general, schedule, function)
+                                .Run(options.strict, tests_dependences));
     return function;
   }
 
@@ -207,14 +210,14 @@ absl::StatusOr<Function> Lower(const Kernel& kernel, const Schedule& schedule,
     variants.then_body.emplace_back(Let{given[scalar], value});
   }
   const Kernel narrow = WithRanges(kernel, function.context, given);
-  HEDDLE_ASSIGN_OR_RETURN(
-      Block body,
-      KernelLowering(narrow, schedule, function).Run(options.strict));
+  HEDDLE_ASSIGN_OR_RETURN(Block body,
+                          KernelLowering(narrow, schedule, function)
+                              .Run(options.strict, tests_dependences));
   std::ranges::move(body, std::back_inserter(variants.then_body));
   const Schedule naive = Schedule::Naive(kernel.name);
   variants.else_body =
       KernelLowering(general, naive, function)
-          .Run(options.strict)
+          .Run(options.strict, tests_dependences)
           .value_or(Block{Assert{context.Bool(false),
                                  "`" + wide.front().name() +
                                      "` or another 64-bit scalar is too large "
@@ -223,6 +226,19 @@ absl::StatusOr<Function> Lower(const Kernel& kernel, const Schedule& schedule,
                                  kernel.location}});
   function.body = {std::move(variants)};
   return function;
+}
+
+}  // namespace
+
+absl::StatusOr<Function> Lower(const Kernel& kernel, const Schedule& schedule,
+                               const LowerOptions& options) {
+  return LowerVariants(kernel, schedule, options, true);
+}
+
+absl::StatusOr<Function> LowerWithoutDependenceTest(
+    const Kernel& kernel, const Schedule& schedule,
+    const LowerOptions& options) {
+  return LowerVariants(kernel, schedule, options, false);
 }
 
 }  // namespace heddle

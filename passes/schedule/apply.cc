@@ -103,6 +103,16 @@ std::unique_ptr<LoopTree> Replay(const Subject& subject,
   return tree;
 }
 
+absl::StatusOr<std::unique_ptr<LoopTree>> ApplyUntested(
+    std::unique_ptr<LoopTree> tree, std::span<const Directive> directives) {
+  tree->tests_dependences = false;
+  Editor editor(*tree);
+  for (const Directive& directive : directives) {
+    HEDDLE_RETURN_IF_ERROR(Apply(editor, directive));
+  }
+  return tree;
+}
+
 // Only a neighbour that has been seen to apply is suggested.
 std::string Suggestion(const Subject& subject,
                        std::span<const Directive> before,
@@ -124,6 +134,10 @@ absl::StatusOr<std::unique_ptr<LoopTree>> ApplyDirectives(
   Editor editor(*tree);
   for (size_t i = 0; i < directives.size(); ++i) {
     const absl::Status status = Apply(editor, directives[i]);
+    if (editor.conflicted() && !subject.tests_dependences) {
+      return ApplyUntested(Replay(subject, directives.first(i), {}),
+                           directives.subspan(i));
+    }
     if (editor.conflicted()) {
       return absl::InvalidArgumentError(absl::StrCat(
           status.message(),
@@ -131,6 +145,7 @@ absl::StatusOr<std::unique_ptr<LoopTree>> ApplyDirectives(
     }
     HEDDLE_RETURN_IF_ERROR(status);
   }
+  tree->tests_dependences = subject.tests_dependences;
   return tree;
 }
 

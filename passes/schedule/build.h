@@ -24,6 +24,8 @@ struct Subject {
   std::span<const uint64_t> checked;  // As in Safety.
   std::vector<Expr> facts;
   bool strict = false;
+  // If not, the test is off from the first directive that it would refuse.
+  bool tests_dependences = true;
 };
 
 std::unique_ptr<LoopTree> BuildLoopTree(const Subject& subject);

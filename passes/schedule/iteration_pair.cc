@@ -200,7 +200,7 @@ void IterationPair::RelateFusions() {
 
 std::optional<Conflict> IterationPair::Solve(Solver& solver) {
   const Expr order = WrittenOrder();
-  if (order.Is(0)) {
+  if (order.Is(0) || !tree_.tests_dependences) {
     return std::nullopt;
   }
   for (size_t d = 0; d < first_.access.indices.size(); ++d) {

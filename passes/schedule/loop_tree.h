@@ -269,7 +269,8 @@ struct LoopTree {
 
   const Kernel* kernel = nullptr;
   bool strict = false;
-  std::vector<Expr> facts;  // What holds of the sizes and scalars.
+  bool tests_dependences = true;  // Off only to test the test.
+  std::vector<Expr> facts;        // What holds of the sizes and scalars.
   Loop* root = nullptr;
   std::deque<Producer> producers;
   ExprMap<Producer*> producer_of;
