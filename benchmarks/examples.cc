@@ -64,6 +64,8 @@ struct Example {
 constexpr auto kExamples = std::to_array<Example>({
     {"attention", "--size N=2048,M=2048,D=64,E=64"},
     {"bilateral_grid", "--size H=2560,W=1536"},
+    {"blocked_lu", "a=@/a.npy", nullptr,
+     "-k positive_definite n=1000 -o a=@/a.npy"},
     {"blur", "--size H=2560,W=1536", BlurInC},
     {"cholesky", "a=@/a.npy", nullptr,
      "-k positive_definite n=1000 -o a=@/a.npy"},
@@ -72,6 +74,7 @@ constexpr auto kExamples = std::to_array<Example>({
     {"hist_equalize", "--size H=2560,W=1536"},
     {"iir_blur", "--size C=3,H=2560,W=1536 alpha=0.1"},
     {"jacobi2d", "--size H=2000,W=2000 steps=20"},
+    {"jacobi_time_tiled", "--size H=2000,W=2000 steps=20"},
     {"local_laplacian", "-D LEVELS=8 --size H=2560,W=1536 alpha=0.14 beta=1"},
     {"matmul", "--size M=1024,N=1024,K=1024", MatmulInC},
     {"softmax", "--size R=4096,C=1024"},

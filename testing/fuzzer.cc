@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/log/absl_check.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -51,6 +52,28 @@ void AddCount(std::string_view message, FuzzSummary& summary) {
   summary.tables[fields[0]][fields[1]] += number;
 }
 
+std::string Verdict(const Outcome& outcome) {
+  if (!outcome.keeps_answer) {
+    return "not for a dependence";
+  }
+  if (!*outcome.keeps_answer) {
+    return "wrong answer";
+  }
+  if (absl::StrContains(outcome.refusal, " may ") ||
+      absl::StrContains(outcome.refusal, "too intricate")) {
+    return "same answer; the conflict is possible, not certain";
+  }
+  const std::string_view note = std::string_view(outcome.refusal)
+                                    .substr(0, outcome.refusal.find("\nhelp"));
+  const bool race =
+      absl::StrContains(note, "into the same result") ||
+      (absl::StrContains(note, " updates ") && note.ends_with(" updates"));
+  return race ? "same answer; two updates of one element, which brute force "
+                "does not race"
+              : "same answer; a certain conflict that these sizes and values "
+                "hide";
+}
+
 // Returns whether it passed.
 bool RunPair(uint64_t seed, const FuzzOptions& options, Child::Send send) {
   const Pair pair = GeneratePair(
@@ -74,6 +97,12 @@ bool RunPair(uint64_t seed, const FuzzOptions& options, Child::Send send) {
     send_all(outcome.directives);
   } else {
     send_all({{"pairs", "refused"}, {"refusals", Gist(outcome.refusal)}});
+    SendCount(send, {"refusals, by brute force", Verdict(outcome)});
+    if (outcome.keeps_answer == true && !options.directory.empty()) {
+      std::ofstream(std::filesystem::path(options.directory) /
+                    absl::StrCat("refused_", seed, ".hd"))
+          << pair.source;
+    }
   }
   send(Tagged(kPassed, ""));
   return true;

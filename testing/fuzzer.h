@@ -19,7 +19,7 @@ struct FuzzOptions {
   std::string stage = std::string(kNative);  // See check.h.
   int hang_seconds = 20;
   int shrink_seconds = 60;  // For each failure.
-  std::string directory;    // If given, each failure is saved there.
+  std::string directory;  // If given, failures and doubtful refusals go there.
 };
 
 struct FuzzSummary {

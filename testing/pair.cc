@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "heddle/frontend/parse.h"
 #include "heddle/passes/lower/lower.h"
+#include "heddle/testing/brute_force.h"
 #include "heddle/testing/check.h"
 #include "heddle/testing/kernel_generator.h"
 #include "heddle/testing/random.h"
@@ -131,6 +132,9 @@ Outcome Examine(const std::string& source, std::string_view stage) {
                   .status());
       (is_refusal ? outcome.refusal : outcome.failure) =
           compared.status().message();
+      if (is_refusal) {
+        outcome.keeps_answer = KeepsTheAnswer(kernel, schedule, *trials);
+      }
     }
   }
   for (const std::string& directive : directives) {

@@ -5,6 +5,7 @@
 #define HEDDLE_TESTING_PAIR_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,8 @@ struct Outcome {
   // Both are empty if every schedule was accepted and right.
   std::string refusal;
   std::string failure;
+  // For a refusal by the dependence test: what brute force makes of it.
+  std::optional<bool> keeps_answer;
   int trials_compared = 0;
   int trials_failed = 0;  // Rightly, in the interpreter too.
   std::vector<Tally> directives;

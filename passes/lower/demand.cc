@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "heddle/passes/lower/float_bounds.h"
 
 namespace heddle::lower {
 namespace {
@@ -28,6 +29,14 @@ bool HasQuotient(Expr root) {
   return found;
 }
 
+// The values in begin..end, if there are any.
+Interval Between(Expr begin, Expr end) {
+  const Expr last = end - 1;
+  const auto least =
+      static_cast<int64_t>(std::min<Int128>(begin.range().min, 0));
+  return {begin, last.may_wrap() ? Max(end, least + 1) - 1 : last};
+}
+
 // A table's values bound what is read from it. A masked read gives zero.
 Interval ValuesOf(const Array& table) {
   Context& context = table.symbol.context();
@@ -42,8 +51,11 @@ Interval ValuesOf(const Array& table) {
 
 }  // namespace
 
-Demand::Demand(Scopes& scopes, Stage& stage, Scope& scope)
-    : scopes_(scopes), stage_(stage), scope_(scope) {
+Demand::Demand(Scopes& scopes, Stage& stage, Scope& scope, bool follows_floats)
+    : scopes_(scopes),
+      stage_(stage),
+      scope_(scope),
+      follows_floats_(follows_floats) {
   for (const sched::Index& index : stage.indices) {
     const Expr range = RangeOf(index);
     vars_[index.var] = range;
@@ -64,7 +76,8 @@ Expr Demand::RangeOf(const sched::Index& index) {
   if (varying == 0 && scopes_.IsFixed(scopes_.Real(index.value), scope_)) {
     return scopes_.Real(index.value);
   }
-  Interval declared = {Analyze(index.begin), Analyze(index.end) - 1};
+  const Expr begin = Analyze(index.begin);
+  Interval declared = Between(begin, Analyze(index.end));
   if (fixed == 0) {
     return scopes_.Varying(index.var.name(), declared);
   }
@@ -110,6 +123,14 @@ Expr Demand::AnalyzeLeaf(Expr e, const Stage& reader) {
       return Analyze(let->second->values[0], *let->second);
     }
     return scopes_.Real(e);
+  }
+  if (follows_floats_ && e.op() == Op::kCast && e.type().is_integer() &&
+      e.operand(0).type().is_float()) {
+    const Expr cast = Cast(e.type().scalar(), Analyze(e.operand(0), reader));
+    const Interval interval = BoundTruncation(scopes_, scope_, cast);
+    return interval.is_bounded()
+               ? Cast(e.type().scalar(), scopes_.Varying("scaled", interval))
+               : cast;
   }
   if (e.op() == Op::kReduce) {
     const Reduction reduction = Reduction::Of(e);
@@ -218,7 +239,7 @@ Demand::Uses Demand::Collect(bool conditional) {
         }
         const Expr first = Analyze(begin);
         own[range.index] =
-            scopes_.Varying(range.index.name(), {first, Analyze(end) - 1});
+            scopes_.Varying(range.index.name(), Between(first, Analyze(end)));
       }
       const Expr where = Substitute(reduction.where, own);
       pending.emplace_back(where, path);

@@ -25,10 +25,14 @@ class Demand {
     bool conditional = false;
     // Also the element that the stage writes, and its reads of that.
     bool with_target = false;
+    bool follows_floats = false;  // As the demand was made.
   };
 
   // `scope` encloses `stage`, or stands before its nest.
-  Demand(Scopes& scopes, sched::Stage& stage, Scope& scope);
+  // With `follows_floats`, an index that scales by a float has bounds, however
+  // wide a wild scale makes them.
+  Demand(Scopes& scopes, sched::Stage& stage, Scope& scope,
+         bool follows_floats);
 
   // Widens `box` to hold the accesses. It stays absent if there are none.
   void AddTo(std::optional<Box>& box, const Query& query);
@@ -51,6 +55,7 @@ class Demand {
   Scopes& scopes_;
   sched::Stage& stage_;
   Scope& scope_;
+  bool follows_floats_;
   ExprMap<Expr> vars_;
   absl::flat_hash_map<const sched::Stage*, std::unique_ptr<ExprMap<Expr>>>
       memos_;

@@ -8,12 +8,14 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
 #include "heddle/ir/traverse.h"
 #include "heddle/passes/analysis/dead_fills.h"
 #include "heddle/passes/analysis/ranges.h"
 #include "heddle/passes/analysis/safety.h"
+#include "heddle/passes/lower/limits.h"
 #include "heddle/passes/lower/nests.h"
 #include "heddle/passes/lower/regions.h"
 #include "heddle/passes/lower/untested.h"
@@ -188,42 +190,49 @@ absl::StatusOr<Function> LowerVariants(const Kernel& kernel,
   std::ranges::for_each(kernel.arrays, give, &Array::symbol);
   const Kernel general = WithRanges(kernel, function.context, given);
   Declare(general, function);
-  const std::vector<Expr> wide = WideScalars(kernel);
-  if (wide.empty()) {
-    HEDDLE_ASSIGN_OR_RETURN(function.body,
-                            KernelLowering(general, schedule, function)
-                                .Run(options.strict, tests_dependences));
+  auto build = [&](const Kernel& variant, const Schedule& how) {
+    return KernelLowering(variant, how, function)
+        .Run(options.strict, tests_dependences);
+  };
+  const std::vector<lower::Limit> limits = lower::ChooseLimits(kernel, general);
+  if (limits.empty()) {
+    HEDDLE_ASSIGN_OR_RETURN(function.body, build(general, schedule));
     return function;
   }
 
-  // Sums of 64-bit scalars may wrap, and nothing exact could be said of them.
-  // So the schedule serves the calls where they are as small as sizes, and
-  // plain loops with checks serve the rest.
   If variants = {context.Bool(true)};
-  for (Expr scalar : wide) {
-    const Expr value = given.at(scalar);
-    const int64_t least = value.type().is_signed() ? 1 - kSizeLimit : 0;
-    variants.condition = And(variants.condition, Le(least, value));
-    variants.condition = And(variants.condition, Lt(value, kSizeLimit));
-    given[scalar] =
-        context.NewVar(value.name(), value.type(), {least, kSizeLimit - 1});
-    variants.then_body.emplace_back(Let{given[scalar], value});
+  Assert too_large = {.condition = context.Bool(false),
+                      .location = kernel.location};
+  for (const lower::Limit& limit : limits) {
+    const Expr value = given.at(limit.var);
+    const ValueRange range = limit.range();
+    variants.condition =
+        And(variants.condition, Le(static_cast<int64_t>(range.min), value));
+    variants.condition =
+        And(variants.condition, Le(value, static_cast<int64_t>(range.max)));
+    given[limit.var] = context.NewVar(value.name(), value.type(), range);
+    variants.then_body.emplace_back(Let{given[limit.var], value});
+    absl::StrAppend(
+        &too_large.message,
+        too_large.message.empty() ? "the indices of a func would overflow: "
+                                  : ", and ",
+        "`", value.name(), "` must be below ", limit.below, " in magnitude");
   }
-  const Kernel narrow = WithRanges(kernel, function.context, given);
-  HEDDLE_ASSIGN_OR_RETURN(Block body,
-                          KernelLowering(narrow, schedule, function)
-                              .Run(options.strict, tests_dependences));
-  std::ranges::move(body, std::back_inserter(variants.then_body));
-  const Schedule naive = Schedule::Naive(kernel.name);
-  variants.else_body =
-      KernelLowering(general, naive, function)
-          .Run(options.strict, tests_dependences)
-          .value_or(Block{Assert{context.Bool(false),
-                                 "`" + wide.front().name() +
-                                     "` or another 64-bit scalar is too large "
-                                     "to be an index here: the limit is 2^48",
-                                 {},
-                                 kernel.location}});
+  HEDDLE_ASSIGN_OR_RETURN(
+      Block small,
+      build(WithRanges(kernel, function.context, given), schedule));
+  std::ranges::move(small, std::back_inserter(variants.then_body));
+  // A schedule is worth a second compilation only if ordinary calls may need
+  // it.
+  absl::StatusOr<Block> large = absl::UnknownError("");
+  if (std::ranges::min(limits, {}, &lower::Limit::below).below <
+      lower::kRoomyLimit) {
+    large = build(general, schedule);
+  }
+  if (!large.ok()) {
+    large = build(general, Schedule::Naive(kernel.name));
+  }
+  variants.else_body = std::move(large).value_or(Block{too_large});
   function.body = {std::move(variants)};
   return function;
 }

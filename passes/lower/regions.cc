@@ -22,7 +22,9 @@ using sched::Producer;
 using sched::Quote;
 using sched::Stage;
 
-constexpr int64_t kBoxLimit = int64_t{1} << 59;
+constexpr int64_t kBoxLimit = int64_t{1} << 61;
+// A box that is this wide at every size is bounded only by some limit.
+constexpr int64_t kHopelessExtent = int64_t{1} << 40;
 // A window up to this wide is folded unasked.
 constexpr int64_t kMaxAutomaticFold = 4096;
 
@@ -71,7 +73,8 @@ Location PlacedAt(const Producer& producer) {
 bool IsUsable(const Interval& interval) {
   const ValueRange usable = {-kBoxLimit, kBoxLimit};
   return interval.is_bounded() && usable.Contains(interval.min.range()) &&
-         usable.Contains(interval.max.range());
+         usable.Contains(interval.max.range()) &&
+         interval.max.range().min - interval.min.range().max < kHopelessExtent;
 }
 
 Regions::Regions(const sched::LoopTree& tree, const sched::Placement& placement)
@@ -99,11 +102,14 @@ std::optional<Box> Regions::Needed(std::span<Stage* const> stages, Scope& scope,
                                    const Demand::Query& query) {
   std::optional<Box> box;
   for (Stage* stage : stages) {
-    if (!demands_.contains({stage, &scope})) {
-      auto demand = std::make_unique<Demand>(scopes_, *stage, scope);
-      demands_.try_emplace({stage, &scope}, std::move(demand));
+    const DemandKey key = {stage, &scope, query.follows_floats};
+    if (!demands_.contains(key)) {
+      // Making one may make others, so it cannot be made in place.
+      auto demand = std::make_unique<Demand>(scopes_, *stage, scope,
+                                             query.follows_floats);
+      demands_.try_emplace(key, std::move(demand));
     }
-    demands_.at({stage, &scope})->AddTo(box, query);
+    demands_.at(key)->AddTo(box, query);
   }
   return box;
 }
@@ -143,7 +149,8 @@ std::optional<Box> Regions::Require(Region& region,
   };
   // A fault in an element that an update reads counts, needed or not.
   Demand::Query query = {.symbols = producer.source.symbols,
-                         .with_target = producer.can_fail};
+                         .with_target = producer.can_fail,
+                         .follows_floats = !region.stored->optional};
   std::optional<Box> box = Needed(stages, scope, query);
   if (query.with_target && !is_complete(box)) {
     query.with_target = false;

@@ -18,7 +18,7 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -91,9 +91,8 @@ class Regions {
   Allocator allocator_;
   absl::flat_hash_map<const sched::Producer*, std::unique_ptr<Region>> regions_;
   absl::flat_hash_set<const Region*> started_;
-  absl::flat_hash_map<std::pair<const sched::Stage*, const Scope*>,
-                      std::unique_ptr<Demand>>
-      demands_;
+  using DemandKey = std::tuple<const sched::Stage*, const Scope*, bool>;
+  absl::flat_hash_map<DemandKey, std::unique_ptr<Demand>> demands_;
   absl::Status status_;
   const sched::Producer* unbounded_ = nullptr;
   bool masks_lazy_calls_;

@@ -276,6 +276,20 @@ std::optional<int64_t> Scopes::UpperBound(Expr e, Scope& scope) {
   e = Simplify(e, scope);
   Simplifier& simplifier = SimplifierAt(scope);
   Learn(e, scope, kLearningDepth);
+  // A fused loop's extent is a product, which the prover takes as a whole.
+  e = Rewrite(e, [&](Expr part) {
+    if (part.op() != Op::kMul || part.type() != kIndexType ||
+        part.operand(0).is_const() || part.operand(1).is_const() ||
+        !simplifier.Prove(
+            And(Le(0, part.operand(0)), Le(0, part.operand(1))))) {
+      return Expr();
+    }
+    const std::optional<int64_t> a = UpperBound(part.operand(0), scope);
+    const std::optional<int64_t> b = UpperBound(part.operand(1), scope);
+    return a && b
+               ? context().NewVar("product", kIndexType, {0, Int128{*a} * *b})
+               : part;
+  });
   const std::optional<int64_t> bound = simplifier.UpperBound(e);
   return bound && *bound <= kMaxConstantBound ? bound : std::nullopt;
 }

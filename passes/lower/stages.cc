@@ -279,6 +279,8 @@ void StageLowering::Step(const Stage& stage, Block& out) {
   const Running& running = *running_.at(&stage);
   ValueLowering values = Values(stage, out);
   const Expr term = values.Lower(stage.term);
+  const Expr winner =
+      running.accumulator.has_combiner() ? Expr() : values.Lower(stage.winner);
   std::vector<Expr> at;
   if (running.in_target) {
     at = values.LowerTarget().indices;
@@ -294,9 +296,7 @@ void StageLowering::Step(const Stage& stage, Block& out) {
   std::erase_if(shared, [&](Loop* loop) {
     return !stage.Reduces(loop) || std::ranges::count(running.lanes, loop) != 0;
   });
-  running.accumulator.Step(out, at, term,
-                           values.Lower(stage.indices.back().var),
-                           ContentionIn(shared));
+  running.accumulator.Step(out, at, term, winner, ContentionIn(shared));
 }
 
 void StageLowering::Finish(const Stage& stage, Block& out) {

@@ -84,13 +84,11 @@ ValueLowering::Place ValueLowering::LowerTarget() {
   for (Expr index : AccessIndices(target)) {
     place.indices.push_back(Lower(index));
   }
+  Report(Check(target, place.indices, true));
   if (stage_.producer != nullptr) {
     place.mask = IsKept(place.indices);
-  } else {
-    Check(target, place.indices, true);
-    if (stage_.speculative) {
-      place.mask = InBounds(place.indices, arrays_.at(AccessSymbol(target)));
-    }
+  } else if (stage_.speculative) {
+    place.mask = InBounds(place.indices, arrays_.at(AccessSymbol(target)));
   }
   place.mask = place.mask ? place.mask : context_.Bool(true);
   return place;
@@ -176,20 +174,23 @@ Expr ValueLowering::Check(Expr access, std::span<const Expr> indices,
   if (checked == 0 || !reports_) {
     return {};
   }
-  const Expr symbol = tree_.checks.at(AccessSite(access)).array;
+  const sched::LoopTree::Check& check = tree_.checks.at(AccessSite(access));
+  const Expr symbol = check.array;
   const Array& array = *tree_.FindArray(symbol)->array;
   const Box box = ShapeBox(array);
-  indices = indices.last(box.size());
+
   Expr fault;
   for (int d = 0; d < std::ssize(box); ++d) {
     if ((checked >> d & 1) == 0) {
       continue;
     }
-    const Expr inside = InBounds({&indices[d], 1}, {&box[d], 1});
+    const Expr index = check.positions.empty() ? indices.last(box.size())[d]
+                                               : indices[check.positions[d]];
+    const Expr inside = InBounds({&index, 1}, {&box[d], 1});
     if (is_sure && stage_.producer == nullptr) {
       out_->emplace_back(Assert{inside,
                                 OutOfBounds("index {}", d, symbol),
-                                {indices[d], array.shape[d]},
+                                {index, array.shape[d]},
                                 context_.site(AccessSite(access))});
     } else {
       const int code = 1 + kMaxRank * AccessSite(access) + d;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "heddle/passes/schedule/func_graph.h"
+#include "heddle/passes/schedule/reducers.h"
 
 namespace heddle::sched {
 namespace {
@@ -201,7 +202,13 @@ class Builder {
     outer.indices = at.indices;
     const Expr step = outer.InLoops(index.step);
     const Expr begin = outer.InLoops(index.begin);
-    const Expr end = outer.InLoops(index.end);
+    Expr end = outer.InLoops(index.end);
+    // An end far below is as good as any below, and one far above is never
+    // reached. With those cut off, a 64-bit end leaves the loop affine.
+    if (IsNarrow(begin) && !IsNarrow(end)) {
+      const auto limit = static_cast<int64_t>(kLoopLimit);
+      end = Max(range.reverse || !step.Is(1) ? end : Min(end, limit), -limit);
+    }
 
     Loop* loop = tree_.NewLoop();
     loop->name = name;
@@ -282,6 +289,8 @@ class Builder {
       const Reduction reduction = Reduction::Of(reduce);
       stage->reducer = reduction.reducer;
       stage->term = reduction.body;
+      stage->winner =
+          CombinerOf(reduction.reducer) ? Expr() : reduction.ranges[0].index;
       stage->result = context_.NewVar("result", reduce.type());
       stage->values[0] = Rewrite(assign.values[0], [&](Expr e) {
         return e == reduce ? stage->result : Expr();

@@ -46,7 +46,7 @@ absl::Status ApplyStorage(Editor& editor);
 absl::Status ApplyIn(Editor& editor);
 absl::Status ApplyCloneIn(Editor& editor);
 
-// factor.cc: new funcs that take over a stage's work.
+// cache_write.cc and rfactor.cc: new funcs that take over a stage's work.
 absl::Status ApplyCacheWrite(Editor& editor);
 absl::Status ApplyRfactor(Editor& editor);
 

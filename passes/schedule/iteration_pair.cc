@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -13,6 +14,14 @@
 
 namespace heddle::sched {
 namespace {
+
+// Each pair of products that is related multiplies isl's cases.
+constexpr size_t kMaxProducts = 6;
+
+bool IsProduct(Expr e) {
+  return e.op() == Op::kMul && e.type().is_integer() &&
+         !e.operand(0).is_const() && !e.operand(1).is_const();
+}
 
 std::vector<Index> IndicesOf(const Access& access) {
   std::vector<Index> indices = access.stage->indices;
@@ -27,9 +36,7 @@ std::vector<Index> IndicesOf(const Access& access) {
 bool IsFollowable(const Index& index) {
   bool followable = true;
   Walk(index.value, [&](Expr e) {
-    const bool product = e.op() == Op::kMul && !e.operand(0).is_const() &&
-                         !e.operand(1).is_const();
-    followable = followable && !e.may_wrap() && !product;
+    followable = followable && !e.may_wrap() && !IsProduct(e);
     return e.op() == Op::kAdd || e.op() == Op::kSub || e.op() == Op::kMul;
   });
   return followable;
@@ -198,15 +205,57 @@ void IterationPair::RelateFusions() {
   }
 }
 
+void IterationPair::RelateProducts(std::span<const Expr> subscripts) {
+  std::vector<Expr> products;
+  for (Expr subscript : subscripts) {
+    Walk(subscript, [&](Expr e) {
+      if (IsProduct(e) && !e.may_wrap() && products.size() < kMaxProducts) {
+        products.push_back(e);
+      }
+      return e.op() != Op::kRead;
+    });
+  }
+  for (size_t i = 0; i < products.size(); ++i) {
+    for (size_t j = 0; j < i; ++j) {
+      for (const auto& [side, other] :
+           {std::pair(0, 0), {0, 1}, {1, 0}, {1, 1}}) {
+        const Expr a = products[i];
+        const Expr b = products[j];
+        const Expr w = a.operand(side);
+        if (a == b || w != b.operand(other)) {
+          continue;
+        }
+        const Expr x = a.operand(1 - side);
+        const Expr y = b.operand(1 - other);
+        // Whichever way w points, a step of x moves the product by all of it.
+        auto apart = [&](Expr low, Expr high) {
+          const Expr rising = Le(0, w);
+          const Expr up = Le(low + w, high);
+          return Select(rising, up, Le(high, low + w));
+        };
+        const Expr equal = Eq(x, y);
+        const Expr less = Lt(x, y);
+        const Expr same = Eq(a, b);
+        const Expr below = apart(a, b);
+        Require(Select(equal, same, Select(less, below, apart(b, a))));
+      }
+    }
+  }
+}
+
 std::optional<Conflict> IterationPair::Solve(Solver& solver) {
   const Expr order = WrittenOrder();
   if (order.Is(0) || !tree_.tests_dependences) {
     return std::nullopt;
   }
+  const size_t start = conditions_.size();
   for (size_t d = 0; d < first_.access.indices.size(); ++d) {
     const Expr index = InFirst(first_.access.indices[d]);
     Require(Eq(index, InSecond(second_.access.indices[d])));
   }
+  RelateProducts(
+      std::vector(conditions_.begin() + static_cast<std::ptrdiff_t>(start),
+                  conditions_.end()));
   RequireRuns(first_);
   RequireRuns(second_);
   Require(order);

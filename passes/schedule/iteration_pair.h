@@ -46,6 +46,8 @@ class IterationPair {
   // Also tells isl what the two have in common where their indices are equal.
   Expr WrittenOrder();
   void RelateFusions();
+  // Tells isl how `x * w` grows with x, which is what a flat index needs.
+  void RelateProducts(std::span<const Expr> subscripts);
   Conflict Describe(const Solution& solution) const;
 
   const LoopTree& tree_;

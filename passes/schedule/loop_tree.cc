@@ -103,7 +103,7 @@ Expr Stage::InLoops(Expr e) const {
 }
 
 void Stage::ForEachValue(absl::FunctionRef<void(Expr&)> visit) {
-  for (Expr* e : {&condition, &term}) {
+  for (Expr* e : {&condition, &term, &winner}) {
     if (*e) {
       visit(*e);
     }

@@ -163,12 +163,14 @@ struct Stage : Node {
   std::optional<Reducer> reducer;
   Expr term;
   Expr result;
+  Expr winner;  // What an `argmax` or `argmin` gives for a term.
   Points terms;
   std::vector<Expr> reduction_loops;
 
   bool raises = false;  // A let that can fail, and reports it.
   bool stable = false;  // A let that reads nothing written in its scope.
   bool atomic = false;
+  bool factored = false;     // An `argmax` or `argmin` of partial results.
   bool repeats = false;      // A shifted tail runs some points twice.
   bool speculative = false;  // It may run at points that were not written.
   bool rescheduled = false;  // A loop directive has named it.
@@ -283,6 +285,9 @@ struct LoopTree {
   struct Check {
     Expr array;
     uint64_t indices = 0;
+    // Where the access has each of the array's indices, if not last and in
+    // order.
+    std::vector<int> positions;
   };
   absl::flat_hash_map<int, Check> checks;  // By site.
 

@@ -273,6 +273,12 @@ class System {
 
 // Adds `condition` to `constraints` if it is a comparison that can be one.
 bool AddComparison(Expr condition, std::vector<Expr>& constraints) {
+  if (condition.op() == Op::kEq) {
+    const Expr a = condition.operand(0);
+    const Expr b = condition.operand(1);
+    return AddComparison(Le(a, b), constraints) &&
+           AddComparison(Le(b, a), constraints);
+  }
   const bool negated = condition.op() == Op::kNot;
   const Expr test = negated ? condition.operand(0) : condition;
   if ((test.op() != Op::kLt && test.op() != Op::kLe) ||

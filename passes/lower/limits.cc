@@ -1,0 +1,149 @@
+#include "heddle/passes/lower/limits.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "heddle/ir/traverse.h"
+#include "heddle/passes/analysis/ranges.h"
+#include "heddle/passes/schedule/func_graph.h"
+
+namespace heddle::lower {
+namespace {
+
+// Leaves room to add a few products up.
+constexpr ValueRange kExactProducts = {-(Int128{1} << 60), Int128{1} << 60};
+// For products of two factors, and of three.
+constexpr int64_t kCandidates[] = {kRoomyLimit, int64_t{1} << 20};
+
+void FindLets(const kernel::Body& body, ExprMap<Expr>& values) {
+  for (const kernel::Statement& statement : body) {
+    if (const auto* let = std::get_if<kernel::Let>(&statement)) {
+      values[let->var] = let->value;
+    } else if (const auto* loop = std::get_if<kernel::For>(&statement)) {
+      FindLets(loop->body, values);
+    } else if (const auto* branch = std::get_if<kernel::If>(&statement)) {
+      FindLets(branch->then_body, values);
+      FindLets(branch->else_body, values);
+    }
+  }
+}
+
+// How many products of variables, on their way to an index, are too large.
+int CountLargeProducts(Kernel kernel) {
+  ExprMap<Expr> values;  // Of lets and funcs.
+  std::vector<Expr> pending;
+  auto find_indices = [&](Expr& root) {
+    Walk(root, [&](Expr e) {
+      if (e.op() == Op::kRead || e.op() == Op::kCall) {
+        std::ranges::copy(AccessIndices(e), std::back_inserter(pending));
+      }
+      return e.Has(Expr::kTouchesMemory);
+    });
+  };
+  FindLets(kernel.body, values);
+  sched::ForEachExpr(kernel.body, find_indices);
+  for (Func& func : kernel.funcs) {
+    sched::ForEachExpr(func, find_indices);
+    for (size_t i = 0; i < func.symbols.size(); ++i) {
+      values[func.symbols[i]] = func.values[i];
+    }
+    for (const Update& update : func.updates) {
+      FindLets(update.body, values);
+    }
+  }
+  int count = 0;
+  absl::flat_hash_set<Expr> seen;
+  while (!pending.empty()) {
+    const Expr e = pending.back();
+    pending.pop_back();
+    if (e.type().is_float() || !seen.insert(e).second) {
+      continue;
+    }
+    if (const auto found = values.find(e); found != values.end()) {
+      pending.push_back(found->second);
+    }
+    std::ranges::copy(e.operands(), std::back_inserter(pending));
+    if (e.op() == Op::kMul && e.type() == kIndexType &&
+        !e.operand(0).is_const() && !e.operand(1).is_const() &&
+        !kExactProducts.Contains(e.range())) {
+      ++count;
+    }
+  }
+  return count;
+}
+
+int CountLargeProducts(const Kernel& kernel, std::span<const Expr> parameters,
+                       std::span<const Limit> limits) {
+  const auto context = std::make_shared<Context>();
+  ExprMap<Expr> given;
+  for (Expr var : parameters) {
+    const auto limit = std::ranges::find(limits, var, &Limit::var);
+    given[var] =
+        context->NewVar(var.name(), var.type(),
+                        limit == limits.end() ? var.range() : limit->range());
+  }
+  return CountLargeProducts(WithRanges(kernel, context, given));
+}
+
+}  // namespace
+
+ValueRange Limit::range() const {
+  return {std::max<Int128>(var.range().min, 1 - below),
+          std::min<Int128>(var.range().max, below - 1)};
+}
+
+std::vector<Limit> ChooseLimits(const Kernel& kernel, const Kernel& ranged) {
+  std::vector<Limit> best;
+  for (Expr scalar : WideScalars(kernel)) {
+    best.push_back({scalar, kSizeLimit});
+  }
+  if (CountLargeProducts(ranged) == 0) {
+    return best;
+  }
+  std::vector<Expr> parameters = kernel.sizes;
+  for (const Parameter& parameter : kernel.parameters) {
+    parameters.push_back(parameter.symbol);
+  }
+  const std::vector<Limit> wide = best;
+  int fewest = CountLargeProducts(kernel, parameters, best);
+  for (int64_t below : kCandidates) {
+    // An earlier entry for a variable hides a later one.
+    std::vector<Limit> limits;
+    for (Expr var : parameters) {
+      if (var.type().is_integer() && var.range().max >= below) {
+        limits.push_back({var, below});
+      }
+    }
+    const size_t tight = limits.size();
+    limits.insert(limits.end(), wide.begin(), wide.end());
+    const int count = CountLargeProducts(kernel, parameters, limits);
+    if (count >= fewest) {
+      continue;
+    }
+    // Only the parameters that matter keep their limit.
+    for (size_t i = tight; i-- > 0;) {
+      std::vector<Limit> fewer = limits;
+      fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(i));
+      if (CountLargeProducts(kernel, parameters, fewer) == count) {
+        limits = std::move(fewer);
+      }
+    }
+    fewest = count;
+    best.clear();
+    for (const Limit& limit : limits) {
+      if (std::ranges::count(best, limit.var, &Limit::var) == 0) {
+        best.push_back(limit);
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace heddle::lower
