@@ -16,6 +16,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "heddle/ir/diagnostic.h"
+#include "heddle/ir/floor_division.h"
 
 namespace heddle::frontend {
 namespace {
@@ -77,11 +78,6 @@ bool Compare(Op op, T a, T b) {
   }
 }
 
-Int128 FloorMod(Int128 a, Int128 b) {
-  const Int128 rest = b == 0 ? 0 : a % b;
-  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
 Int128 Multiply(Int128 a, Int128 b) {
   const bool overflows = a != 0 && (b < 0 ? -b : b) > kBound / (a < 0 ? -a : a);
   return overflows ? kBound : a * b;
@@ -98,9 +94,9 @@ std::optional<Int128> FoldIntegers(Op op, Int128 a, Int128 b) {
       return Multiply(a, b);
     case Op::kDiv:
     case Op::kFloorDiv:
-      return b == 0 ? 0 : (a - FloorMod(a, b)) / b;
+      return b == 0 ? 0 : FloorQuotient(a, b);
     case Op::kMod:
-      return FloorMod(a, b);
+      return b == 0 ? 0 : a - FloorQuotient(a, b) * b;
     case Op::kMin:
     case Op::kFmin:
       return std::min(a, b);

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "heddle/ir/expr.h"
+#include "heddle/ir/floor_division.h"
 
 namespace heddle {
 namespace {
@@ -26,10 +27,6 @@ Int128 Multiply(Int128 a, Int128 b) {
   return a * b;
 }
 
-Int128 FloorDivide(Int128 a, Int128 b) {
-  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
-}
-
 // For an operation that is monotonic in each operand.
 ValueRange Corners(ValueRange a, ValueRange b, Int128 (*f)(Int128, Int128)) {
   const auto [min, max] = std::minmax(
@@ -39,14 +36,14 @@ ValueRange Corners(ValueRange a, ValueRange b, Int128 (*f)(Int128, Int128)) {
 
 ValueRange Quotient(ValueRange a, ValueRange b) {
   if (b.min > 0 || b.max < 0) {
-    return Corners(a, b, FloorDivide);
+    return Corners(a, b, FloorQuotient);
   }
   ValueRange result = {0, 0};
   if (b.max > 0) {
-    result = Hull(result, Corners(a, {1, b.max}, FloorDivide));
+    result = Hull(result, Corners(a, {1, b.max}, FloorQuotient));
   }
   if (b.min < 0) {
-    result = Hull(result, Corners(a, {b.min, -1}, FloorDivide));
+    result = Hull(result, Corners(a, {b.min, -1}, FloorQuotient));
   }
   return result;
 }
@@ -65,7 +62,7 @@ ValueRange Shift(Expr e, ValueRange a, ValueRange count) {
     return e.op() == Op::kShr ? Hull(a, {0, 0}) : ValueRange{-kHuge, kHuge};
   }
   const ValueRange factor = {Int128{1} << count.min, Int128{1} << count.max};
-  return Corners(a, factor, e.op() == Op::kShr ? FloorDivide : Multiply);
+  return Corners(a, factor, e.op() == Op::kShr ? FloorQuotient : Multiply);
 }
 
 ValueRange Bitwise(Expr e, ValueRange a, ValueRange b) {

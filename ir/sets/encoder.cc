@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "heddle/ir/floor_division.h"
 #include "heddle/ir/sets/quasi_affine.h"
 #include "isl/mat.h"
 
@@ -27,10 +28,6 @@ bool IsModest(const Affine& affine) {
          std::ranges::all_of(affine.terms, [](const Affine::Term& term) {
            return Magnitude(term.coefficient) <= kMaxCoefficient;
          });
-}
-
-Int128 FloorDivide(Int128 a, Int128 positive) {
-  return a / positive - (a % positive < 0 ? 1 : 0);
 }
 
 isl_mat* SetElement(isl_mat* matrix, int row, int column, Int128 value) {
@@ -185,8 +182,8 @@ Affine Encoder::Quotient(Expr dividend, Int128 divisor) {
   const Int128 d = sign * divisor;
   const Affine a = Times(sign, Value(dividend));
   const auto [min, max] =
-      std::minmax({FloorDivide(sign * dividend.range().min, d),
-                   FloorDivide(sign * dividend.range().max, d)});
+      std::minmax({FloorQuotient(sign * dividend.range().min, d),
+                   FloorQuotient(sign * dividend.range().max, d)});
   Affine quotient = NewColumn({min, max});
   const Affine multiple = Times(d, quotient);
   columns_.back().definition =

@@ -5,6 +5,7 @@
 #include <limits>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "heddle/ir/sets/point_set.h"
 #include "heddle/ir/traverse.h"
 #include "heddle/passes/analysis/accesses.h"
@@ -20,10 +21,6 @@ constexpr int kEnd = std::numeric_limits<int>::max();
 // How many pairs of a read and a write one array may bring to isl.
 constexpr int kMaxPairs = 1000;
 constexpr int kOperationsPerPair = 1000;
-
-bool Contains(const std::vector<Expr>& list, Expr e) {
-  return std::ranges::find(list, e) != list.end();
-}
 
 // What the kernel does with one array.
 struct History {
@@ -98,7 +95,7 @@ class FillAnalysis {
     for (size_t d = 0; d < array.shape.size(); ++d) {
       const Expr index = write.indices[d];
       const Accesses::Loop* loop = accesses_.LoopOf(index);
-      if (loop == nullptr || Contains(home.loops, index) ||
+      if (loop == nullptr || absl::c_linear_search(home.loops, index) ||
           std::ranges::count(write.indices, index) > 1 ||
           !loop->range.begin.Is(0) || loop->range.end != array.shape[d] ||
           !loop->range.step.Is(1)) {
@@ -107,8 +104,9 @@ class FillAnalysis {
       allowed.insert(allowed.end(), loop->constraints.begin(),
                      loop->constraints.end());
     }
-    return std::ranges::all_of(Flatten(Op::kAnd, write.scope.guard),
-                               [&](Expr e) { return Contains(allowed, e); });
+    return std::ranges::all_of(
+        Flatten(Op::kAnd, write.scope.guard),
+        [&](Expr e) { return absl::c_linear_search(allowed, e); });
   }
 
   // Whether `read` comes later than `write`, which assigns all, and stays in
@@ -116,7 +114,7 @@ class FillAnalysis {
   static bool Follows(const Access& read, const Access& write) {
     for (size_t d = 0; d < write.indices.size(); ++d) {
       if (read.indices[d] != write.indices[d] &&
-          Contains(read.scope.loops, write.indices[d])) {
+          absl::c_linear_search(read.scope.loops, write.indices[d])) {
         return false;
       }
     }

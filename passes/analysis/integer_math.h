@@ -15,15 +15,6 @@ inline bool FitsIndex(Int128 value) {
   return value == static_cast<int64_t>(value);
 }
 
-// `b` is not 0 in these three.
-inline Int128 FloorQuotient(Int128 a, Int128 b) {
-  return b == 1 ? a : a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
-}
-inline Int128 CeilQuotient(Int128 a, Int128 b) { return -FloorQuotient(-a, b); }
-inline int64_t FloorRemainder(Int128 a, int64_t b) {
-  return static_cast<int64_t>(a - FloorQuotient(a, b) * b);
-}
-
 // The value of an integer or bool constant, or of its broadcast, if that fits.
 inline std::optional<int64_t> IntegerValue(Expr e) {
   if (e.op() == Op::kBroadcast) {

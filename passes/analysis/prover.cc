@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "heddle/ir/floor_division.h"
 #include "heddle/passes/analysis/integer_math.h"
 
 namespace heddle {

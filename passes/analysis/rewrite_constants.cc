@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "heddle/ir/floor_division.h"
 #include "heddle/passes/analysis/integer_math.h"
 #include "heddle/passes/analysis/rewriter.h"
 

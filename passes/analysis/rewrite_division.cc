@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "heddle/ir/floor_division.h"
 #include "heddle/passes/analysis/integer_math.h"
 #include "heddle/passes/analysis/rewriter.h"
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "heddle/ir/floor_division.h"
 #include "heddle/passes/analysis/integer_math.h"
 #include "heddle/passes/analysis/rewriter.h"
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "heddle/passes/analysis/linear_form.h"
 
 namespace heddle {
@@ -18,10 +19,6 @@ constexpr int kMaxDepth = 16;
 constexpr size_t kMaxFacts = 32;
 
 Expr IfShallow(Expr e) { return e && e.depth() <= kMaxDepth ? e : Expr(); }
-
-bool Contains(const std::vector<Expr>& list, Expr e) {
-  return std::ranges::find(list, e) != list.end();
-}
 
 }  // namespace
 
@@ -74,7 +71,8 @@ std::vector<Expr> UsedBoxes::FactsAt(size_t stage, Expr guard) {
   std::vector<Expr> facts = boxes_[stage].facts;
   for (Expr conjunct : Flatten(Op::kAnd, guard)) {
     if (facts.size() < kMaxFacts && !conjunct.Is(1) &&
-        accesses_.values().IsFixed(conjunct) && !Contains(facts, conjunct)) {
+        accesses_.values().IsFixed(conjunct) &&
+        !absl::c_linear_search(facts, conjunct)) {
       facts.push_back(conjunct);
     }
   }
@@ -88,8 +86,9 @@ void UsedBoxes::Include(const Box& more, Box& box) {
   if (!box.used) {
     box = more;
   }
-  std::erase_if(box.facts,
-                [&](Expr fact) { return !Contains(more.facts, fact); });
+  std::erase_if(box.facts, [&](Expr fact) {
+    return !absl::c_linear_search(more.facts, fact);
+  });
   for (size_t d = 0; d < box.intervals.size(); ++d) {
     const Interval hull = bounds_.Hull(box.intervals[d], more.intervals[d]);
     box.intervals[d] = {IfShallow(hull.min), IfShallow(hull.max)};
@@ -193,10 +192,10 @@ UsedBoxes::Witness UsedBoxes::WitnessOfCall(size_t stage, const Access& call) {
   const std::vector<Expr> known = Flatten(Op::kAnd, witness.when);
   for (Expr conjunct : Flatten(Op::kAnd, call.scope.guard)) {
     if (!values.IsFixed(conjunct)) {
-      if (!Contains(rectangle, conjunct)) {
+      if (!absl::c_linear_search(rectangle, conjunct)) {
         return {};
       }
-    } else if (!Contains(known, conjunct)) {
+    } else if (!absl::c_linear_search(known, conjunct)) {
       witness.when = And(witness.when, conjunct);
     }
   }
