@@ -167,6 +167,7 @@ class Printer {
   void Describe(std::string_view keyword, const Buffer& buffer,
                 std::string_view origin) {
     std::vector<Expr> roots;
+    roots.reserve(buffer.dimensions.size());
     for (const Dimension& dimension : buffer.dimensions) {
       roots.push_back(dimension.extent);
     }

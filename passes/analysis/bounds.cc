@@ -63,7 +63,7 @@ struct Bounds::Impl {
     const LinearForm left = LinearForm::Of(a);
     if (const auto excess =
             LinearForm::Combine(1, left, -1, LinearForm::Of(b))) {
-      if (const Expr most = elimination.Bound(*excess, Side::kUpper)) {
+      if (const Expr most = elimination.Bound(excess, Side::kUpper)) {
         return Binary(op, most, a.context().Index(0));
       }
     }

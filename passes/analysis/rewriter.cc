@@ -247,7 +247,7 @@ Expr Rewriter::RewriteVector(Expr e) {
   const Expr stride =
       e.op() != Op::kMul
           ? Binary(e.op(), a->second, b->second)
-          : (e.operand(0).op() == Op::kRamp ? a : b)->second * scalars[0];
+          : (e.operand(0).op() == Op::kRamp ? *a : *b).second * scalars[0];
   const Expr operands[] = {base, Simplify(stride)};
   return RewriteVector(context_.Make(Op::kRamp, e.type(), operands));
 }

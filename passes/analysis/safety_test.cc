@@ -64,8 +64,8 @@ TEST(SafetyTest, ProvesWhatNeverFails) {
            "o[i] = a[N - 1 - i] + a[i / 2] + a[(7 * i) % N]",
            "o[i] = select(i > 0, a[i - 1], 0) + pad(b, 0)[i - 2]",
            "o[i] = repeat_edge(a)[i - 9] + wrap(a)[a[i]] + mirror(a)[i + p]",
-           "o[i] = i32(i + 1 < N and a[i + 1] > 0) + i32(i == 0 or a[i - 1] > "
-           "0)",
+           ("o[i] = i32(i + 1 < N and a[i + 1] > 0) + "
+            "i32(i == 0 or a[i - 1] > 0)"),
            "o[i] = select(0 <= a[i] < M, b[a[i]], 0)",
            "o[i] = lut[byte[i]] + lut[a[i] & 255] + lut[clamp(a[i], 0, 255)]",
            "o[i] = lut[T[i % 3] - 1] + a[argmax(k in 0..N: a[k])]",
