@@ -99,9 +99,9 @@ absl::StatusOr<std::unique_ptr<Executable>> Backend::Build(
 bool RegisterBackend(BackendInfo info) {
   Registry& registry = GetRegistry();
   const std::lock_guard lock(registry.mutex);
-  const std::string name = info.name;
-  ABSL_CHECK(registry.backends.try_emplace(name, std::move(info)).second)
-      << "two backends are named " << name;
+  const auto [entry, is_new] = registry.backends.try_emplace(info.name);
+  ABSL_CHECK(is_new) << "two backends are named " << info.name;
+  entry->second = std::move(info);
   return true;
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "heddle/ir/floor_division.h"
 #include "heddle/ir/function.h"
 #include "heddle/ir/traverse.h"
 
@@ -58,9 +59,10 @@ std::optional<int64_t> Apply(Op op, int64_t a, int64_t b) {
     case Op::kMax:
       return std::max(a, b);
     case Op::kDiv:
-      return b > 0 ? std::optional(a / b - (a % b < 0 ? 1 : 0)) : std::nullopt;
+      return b > 0 ? std::optional(static_cast<int64_t>(FloorQuotient(a, b)))
+                   : std::nullopt;
     case Op::kMod:
-      return b > 0 ? std::optional(a % b + (a % b < 0 ? b : 0)) : std::nullopt;
+      return b > 0 ? std::optional(FloorRemainder(a, b)) : std::nullopt;
     default:
       return std::nullopt;
   }
