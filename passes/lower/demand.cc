@@ -51,11 +51,8 @@ Interval ValuesOf(const Array& table) {
 
 }  // namespace
 
-Demand::Demand(Scopes& scopes, Stage& stage, Scope& scope, bool follows_floats)
-    : scopes_(scopes),
-      stage_(stage),
-      scope_(scope),
-      follows_floats_(follows_floats) {
+Demand::Demand(Scopes& scopes, Stage& stage, Scope& scope, Style style)
+    : scopes_(scopes), stage_(stage), scope_(scope), style_(style) {
   for (const sched::Index& index : stage.indices) {
     const Expr range = RangeOf(index);
     vars_[index.var] = range;
@@ -79,6 +76,11 @@ Expr Demand::RangeOf(const sched::Index& index) {
   const Expr begin = Analyze(index.begin);
   Interval declared = Between(begin, Analyze(index.end));
   if (fixed == 0) {
+    // From further out, the windows add up to the same.
+    if (const auto window = scopes_.WindowOf(index.begin);
+        window && (style_.whole_windows || !scopes_.IsFixed(begin, scope_))) {
+      declared = *window;
+    }
     return scopes_.Varying(index.var.name(), declared);
   }
   for (sched::Loop* loop : loops) {
@@ -124,7 +126,7 @@ Expr Demand::AnalyzeLeaf(Expr e, const Stage& reader) {
     }
     return scopes_.Real(e);
   }
-  if (follows_floats_ && e.op() == Op::kCast && e.type().is_integer() &&
+  if (style_.follows_floats && e.op() == Op::kCast && e.type().is_integer() &&
       e.operand(0).type().is_float()) {
     const Expr cast = Cast(e.type().scalar(), Analyze(e.operand(0), reader));
     const Interval interval = BoundTruncation(scopes_, scope_, cast);

@@ -18,6 +18,15 @@ namespace heddle::lower {
 
 class Demand {
  public:
+  struct Style {
+    // An index that scales by a float has bounds, however wide a wild scale
+    // makes them.
+    bool follows_floats = false;
+    // A stage that slides counts as computing its whole window. For a func that
+    // slides too, that costs nothing, and keeps its box simple.
+    bool whole_windows = false;
+  };
+
   struct Query {
     std::span<const Expr> symbols;
     // Only where the access is chosen. It costs more, and what relies on it
@@ -25,14 +34,11 @@ class Demand {
     bool conditional = false;
     // Also the element that the stage writes, and its reads of that.
     bool with_target = false;
-    bool follows_floats = false;  // As the demand was made.
+    Style style;
   };
 
   // `scope` encloses `stage`, or stands before its nest.
-  // With `follows_floats`, an index that scales by a float has bounds, however
-  // wide a wild scale makes them.
-  Demand(Scopes& scopes, sched::Stage& stage, Scope& scope,
-         bool follows_floats);
+  Demand(Scopes& scopes, sched::Stage& stage, Scope& scope, Style style);
 
   // Widens `box` to hold the accesses. It stays absent if there are none.
   void AddTo(std::optional<Box>& box, const Query& query);
@@ -55,7 +61,7 @@ class Demand {
   Scopes& scopes_;
   sched::Stage& stage_;
   Scope& scope_;
-  bool follows_floats_;
+  Style style_;
   ExprMap<Expr> vars_;
   absl::flat_hash_map<const sched::Stage*, std::unique_ptr<ExprMap<Expr>>>
       memos_;

@@ -13,6 +13,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "heddle/ir/diagnostic.h"
+#include "heddle/ir/sets/solver.h"
 #include "heddle/passes/schedule/names.h"
 
 namespace heddle::lower {
@@ -95,6 +96,19 @@ absl::Status Regions::Solve() {
       Find(Of(*stored.producer));
     }
   }
+  for (const sched::PendingRound& round : tree_.rounds) {
+    if (status_.ok() && regions_.contains(round.stage->producer)) {
+      Scope& scope = scopes_.At(Of(*round.stage->producer).stored->computed);
+      std::vector<Expr> conditions = tree_.facts;
+      conditions.push_back(
+          Ne(scopes_.Simplify(
+                 scopes_.Expand(scopes_.Real(round.remainder), scope), scope),
+             0));
+      if (Solver().Solve(conditions).kind != Solution::Kind::kNone) {
+        status_ = absl::InvalidArgumentError(round.refusal);
+      }
+    }
+  }
   return status_;
 }
 
@@ -102,11 +116,12 @@ std::optional<Box> Regions::Needed(std::span<Stage* const> stages, Scope& scope,
                                    const Demand::Query& query) {
   std::optional<Box> box;
   for (Stage* stage : stages) {
-    const DemandKey key = {stage, &scope, query.follows_floats};
+    const DemandKey key = {stage, &scope, query.style.follows_floats,
+                           query.style.whole_windows};
     if (!demands_.contains(key)) {
       // Making one may make others, so it cannot be made in place.
-      auto demand = std::make_unique<Demand>(scopes_, *stage, scope,
-                                             query.follows_floats);
+      auto demand =
+          std::make_unique<Demand>(scopes_, *stage, scope, query.style);
       demands_.try_emplace(key, std::move(demand));
     }
     demands_.at(key)->AddTo(box, query);
@@ -148,9 +163,11 @@ std::optional<Box> Regions::Require(Region& region,
     return true;
   };
   // A fault in an element that an update reads counts, needed or not.
-  Demand::Query query = {.symbols = producer.source.symbols,
-                         .with_target = producer.can_fail,
-                         .follows_floats = !region.stored->optional};
+  Demand::Query query = {
+      .symbols = producer.source.symbols,
+      .with_target = producer.can_fail,
+      .style = {.follows_floats = !region.stored->optional,
+                .whole_windows = region.stored->may_slide && !start}};
   std::optional<Box> box = Needed(stages, scope, query);
   if (query.with_target && !is_complete(box)) {
     query.with_target = false;
@@ -284,6 +301,7 @@ Box Regions::Slide(Region& region) {
   const Expr backward = And(covered, Le(max, last_max));
   const Expr before = scopes_.Read(scope, name + ".before",
                                    Select(backward, last_min - 1, max), range);
+  scopes_.NoteWindow(producer.boxes[0][along].begin, region.box[along]);
   Box computed = region.box;
   computed[along].min =
       scopes_.Define(scope, name + ".new_min", Max(min, Min(after, max + 1)));

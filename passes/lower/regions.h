@@ -91,7 +91,7 @@ class Regions {
   Allocator allocator_;
   absl::flat_hash_map<const sched::Producer*, std::unique_ptr<Region>> regions_;
   absl::flat_hash_set<const Region*> started_;
-  using DemandKey = std::tuple<const sched::Stage*, const Scope*, bool>;
+  using DemandKey = std::tuple<const sched::Stage*, const Scope*, bool, bool>;
   absl::flat_hash_map<DemandKey, std::unique_ptr<Demand>> demands_;
   absl::Status status_;
   const sched::Producer* unbounded_ = nullptr;

@@ -1,6 +1,7 @@
 #include "heddle/passes/lower/scopes.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -20,6 +21,8 @@ using sched::Stage;
 
 // How many definitions deep a simplifier is told about a symbol.
 constexpr int kLearningDepth = 8;
+// How many of the loops round a scope it is told about, from the inside.
+constexpr size_t kMaxKnownLoops = 24;
 // A bound beyond this comes from a type or the limit on sizes.
 constexpr int64_t kMaxConstantBound = int64_t{1} << 30;
 
@@ -121,6 +124,11 @@ Expr Scopes::Instantiate(Expr var) {
   }
   const Expr real = Bind(var.name(), var.type(), value.range(), binding);
   return real_[var] = real;
+}
+
+std::optional<Interval> Scopes::WindowOf(Expr begin) const {
+  const auto found = windows_.find(begin);
+  return found == windows_.end() ? std::nullopt : std::optional(found->second);
 }
 
 const sched::StageScan& Scopes::ScanOf(const Stage& stage) {
@@ -243,7 +251,8 @@ Simplifier& Scopes::SimplifierAt(Scope& scope) {
     return *scope.simplifier;
   }
   std::vector<const RealLoop*> loops;
-  for (Loop* loop = scope.loop; loop != nullptr; loop = At(loop).loop) {
+  for (Loop* loop = scope.loop;
+       loop != nullptr && loops.size() < kMaxKnownLoops; loop = At(loop).loop) {
     loops.push_back(&LoopOf(loop));
   }
   // Finding those loops may have needed this scope already.

@@ -64,6 +64,12 @@ class Scopes {
   // `e` with real variables for the stand-ins.
   Expr Real(Expr e);
   void Resolve(Expr stand_in, Expr value) { real_[stand_in] = value; }
+  // Notes that the box dimension which starts at the stand-in `begin` is the
+  // new part of `window`.
+  void NoteWindow(Expr begin, const Interval& window) {
+    windows_[begin] = window;
+  }
+  std::optional<Interval> WindowOf(Expr begin) const;
   const RealLoop& LoopOf(sched::Loop* loop);
   const sched::StageScan& ScanOf(const sched::Stage& stage);
 
@@ -112,6 +118,7 @@ class Scopes {
   ExprMap<sched::Loop*> loop_of_;
   ExprMap<const sched::Producer*> box_of_;
   ExprMap<Expr> real_;
+  ExprMap<Interval> windows_;
   ExprMap<Binding> bindings_;
   absl::flat_hash_map<const sched::Loop*, std::unique_ptr<RealLoop>> loops_;
   absl::flat_hash_map<const sched::Stage*, std::unique_ptr<sched::StageScan>>

@@ -9,6 +9,7 @@
 #include "heddle/passes/schedule/directives.h"
 #include "heddle/passes/schedule/extract.h"
 #include "heddle/passes/schedule/names.h"
+#include "heddle/passes/schedule/restructure.h"
 
 namespace heddle::sched {
 
@@ -23,7 +24,7 @@ absl::Status ApplyCacheWrite(Editor& editor) {
   }
   if (stage->reducer) {
     HEDDLE_RETURN_IF_ERROR(
-        Separate(editor, stage->FirstReductionLoop(), *stage));
+        Isolate(editor, stage->FirstReductionLoop(), stage, true));
   }
   std::vector<Expr> indices;
   std::vector<Range> ranges;

@@ -35,20 +35,62 @@ Access AccumulatorAccess(Stage& stage, Reducer reducer) {
   return access;
 }
 
-// Whether no two iterations of a stage can meet in these accesses, because each
-// of its indices is a subscript of both.
-bool IsPrivateToIteration(const Access& a, const Access& b) {
-  if (a.stage != b.stage || a.in_finish != b.in_finish) {
+// The indices that must be equal for the accesses to meet, because they are the
+// same subscript of both.
+bool IsPinned(const Index& index, const Access& a, const Access& b) {
+  for (size_t d = 0; d < a.indices.size(); ++d) {
+    if (a.indices[d] == index.var && b.indices[d] == index.var) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// Whether the accesses meet only within an iteration of `loop`: it makes up
+// pinned indices alone, together with loops that do the same.
+bool IsPinned(const LoopTree& tree, const Loop& loop, const Access& a,
+              const Access& b) {
+  if (a.stage->repeats || b.stage->repeats) {
     return false;
   }
-  return std::ranges::all_of(a.stage->indices, [&](const Index& index) {
-    for (size_t d = 0; d < a.indices.size(); ++d) {
-      if (a.indices[d] == index.var && b.indices[d] == index.var) {
-        return true;
+  std::vector<Expr> vars = {loop.var};
+  bool used = false;
+  for (size_t i = 0; i < vars.size(); ++i) {
+    for (const auto& [own, other] :
+         {std::pair(a.stage, b.stage), {b.stage, a.stage}}) {
+      for (const Index& index : own->indices) {
+        if (!Uses(index.value, vars[i])) {
+          continue;
+        }
+        const auto twin =
+            std::ranges::find(other->indices, index.var, &Index::var);
+        if (!IsPinned(index, a, b) || twin == other->indices.end() ||
+            twin->value != index.value) {
+          return false;
+        }
+        used = true;
+        for (Expr var : index.value.is_var() ? std::vector<Expr>()
+                                             : FreeVars(index.value)) {
+          if (tree.lets.contains(var)) {
+            return false;
+          }
+          if (std::ranges::count(vars, var) == 0 &&
+              std::ranges::count(own->Loops(), var, &Loop::var) != 0) {
+            vars.push_back(var);
+          }
+        }
       }
     }
-    return index.reduces && a.in_finish;
-  });
+  }
+  return used;
+}
+
+// Whether no two iterations of a stage can meet in these accesses.
+bool IsPrivateToIteration(const Access& a, const Access& b) {
+  return a.stage == b.stage && a.in_finish == b.in_finish &&
+         std::ranges::all_of(a.stage->indices, [&](const Index& index) {
+           return IsPinned(index, a, b) || (index.reduces && a.in_finish);
+         });
 }
 
 bool AreApart(const Access& a, const Access& b) {
@@ -113,6 +155,9 @@ class Search {
       }
       const bool concurrent = loop != nullptr && loop->is_concurrent();
       if (commute && (!concurrent || MayRace(a, b, *loop))) {
+        continue;
+      }
+      if (loop != nullptr && IsPinned(tree_, *loop, a, b)) {
         continue;
       }
       if (loop == nullptr) {
@@ -237,8 +282,22 @@ std::optional<Conflict> DependenceTest::FindBetween(
   AccessFinder finder(tree_,
                       [&](Expr symbol) { return written.contains(symbol); });
   const std::vector<Access> first = AccessesOf(finder, some);
+  absl::flat_hash_set<Expr> touched;
+  for (const Access& access : first) {
+    touched.insert(access.symbol);
+  }
+  // Most of the others have nothing to do with these.
+  auto matters = [&](Expr symbol) {
+    return touched.contains(symbol) ||
+           (!written.contains(symbol) && tree_.FindProducer(symbol) != nullptr);
+  };
+  std::vector<Stage*> related;
+  std::ranges::copy_if(others, std::back_inserter(related), [&](Stage* stage) {
+    return std::ranges::any_of(stage->targets, matters, AccessSymbol) ||
+           std::ranges::any_of(SymbolsRead(*stage), matters) || stage->reducer;
+  });
   return Search(tree_, solver_, depths)
-      .Between(first, AccessesOf(finder, others), true);
+      .Between(first, AccessesOf(finder, related), true);
 }
 
 std::optional<Conflict> DependenceTest::FindStaleRead(

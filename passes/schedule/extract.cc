@@ -41,13 +41,6 @@ absl::Status LetInliner::Check(const Editor& editor) const {
                        ", which reads an array that changes before then");
 }
 
-absl::Status Separate(Editor& editor, Loop* top, Stage& stage) {
-  HEDDLE_ASSIGN_OR_RETURN(const std::vector<Stage*> stages,
-                          Isolate(editor, top, &stage, true));
-  HEDDLE_RETURN_IF_ERROR(editor.Validate(stages));
-  return editor.RefuseIf(editor.test().Find(stages, {top->Depth()}));
-}
-
 void RemoveLoops(const LoopTree& tree, Stage& stage,
                  std::span<Loop* const> loops) {
   DropUnusedLets(tree, stage);

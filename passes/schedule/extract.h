@@ -30,9 +30,6 @@ class LetInliner {
   const Stage* unstable_ = nullptr;
 };
 
-// Gives the stage the loops from `top` inward to itself, if that is legal.
-absl::Status Separate(Editor& editor, Loop* top, Stage& stage);
-
 // Takes `loops` from around the stage, with the lets that it no longer uses.
 void RemoveLoops(const LoopTree& tree, Stage& stage,
                  std::span<Loop* const> loops);

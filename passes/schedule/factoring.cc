@@ -11,6 +11,7 @@
 #include "heddle/passes/schedule/extract.h"
 #include "heddle/passes/schedule/names.h"
 #include "heddle/passes/schedule/reducers.h"
+#include "heddle/passes/schedule/restructure.h"
 
 namespace heddle::sched {
 namespace {
@@ -110,7 +111,7 @@ absl::StatusOr<Factoring> FindFactoring(Editor& editor, Stage& stage,
     top = top->parent;
   }
   top = stage.reducer ? stage.FirstReductionLoop() : top;
-  HEDDLE_RETURN_IF_ERROR(Separate(editor, top, stage));
+  HEDDLE_RETURN_IF_ERROR(Isolate(editor, top, &stage, true));
 
   const std::vector<Loop*> outside = top->Loops();
   for (const Index& index : stage.indices) {

@@ -47,20 +47,25 @@ void ForEachExpr(Func& func, absl::FunctionRef<void(Expr&)> visit) {
 }
 
 const std::vector<Expr>& FuncGraph::Inputs(const Producer& producer) {
-  const std::vector<Expr>*& known = inputs_[&producer];
-  if (known == nullptr) {
-    std::vector<Expr>& symbols = lists_.emplace_back();
-    for (Stage* stage : producer.Stages()) {
-      for (Expr symbol : SymbolsRead(*stage)) {
-        if (tree_.FindProducer(symbol) != &producer) {
-          symbols.push_back(symbol);
-        }
+  if (const auto found = inputs_.find(&producer); found != inputs_.end()) {
+    return *found->second;
+  }
+  // One pass serves all the funcs that share the nest.
+  inputs_[&producer] = &lists_.emplace_back();
+  for (Stage* stage : StagesIn(producer.nest)) {
+    if (stage->producer == nullptr) {
+      continue;
+    }
+    std::vector<Expr>*& inputs = inputs_[stage->producer];
+    inputs = inputs != nullptr ? inputs : &lists_.emplace_back();
+    for (Expr symbol : SymbolsRead(*stage)) {
+      if (tree_.FindProducer(symbol) != stage->producer &&
+          std::ranges::count(*inputs, symbol) == 0) {
+        inputs->push_back(symbol);
       }
     }
-    SortUnique(symbols);
-    known = &symbols;
   }
-  return *known;
+  return *inputs_[&producer];
 }
 
 std::vector<Producer*> FuncGraph::Upstream(std::span<Stage* const> stages) {

@@ -36,7 +36,7 @@ class FuncGraph {
   const LoopTree& tree_;
   // Deques, so that answers stay where they are.
   std::deque<std::vector<Expr>> lists_;
-  absl::flat_hash_map<const Producer*, const std::vector<Expr>*> inputs_;
+  absl::flat_hash_map<const Producer*, std::vector<Expr>*> inputs_;
   absl::flat_hash_map<const Producer*, const std::vector<Expr>*> writable_;
 };
 

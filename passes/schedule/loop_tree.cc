@@ -1,6 +1,7 @@
 #include "heddle/passes/schedule/loop_tree.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -220,22 +221,34 @@ bool UsedIn(Node* node, Expr var) {
   return used;
 }
 
-std::vector<Expr> SymbolsRead(Stage& stage) {
-  std::vector<Expr> symbols;
+const std::vector<Expr>& SymbolsRead(Stage& stage) {
+  size_t count = 0;
+  bool same = true;
+  stage.ForEachValue([&](Expr& e) {
+    same = same && count < stage.values_searched.size() &&
+           stage.values_searched[count] == e;
+    ++count;
+  });
+  if (same && count == stage.values_searched.size()) {
+    return stage.symbols_read;
+  }
+  stage.symbols_read.clear();
+  stage.values_searched.clear();
   absl::flat_hash_set<Expr> seen;
   stage.ForEachValue([&](Expr& root) {
-    const bool is_target = !stage.targets.empty() &&
-                           &root >= &stage.targets.front() &&
-                           &root <= &stage.targets.back();
+    stage.values_searched.push_back(root);
+    // The targets come last.
+    const bool is_target =
+        stage.values_searched.size() + stage.targets.size() > count;
     Walk(root, [&](Expr e) {
       if ((e.op() == Op::kRead || e.op() == Op::kCall) &&
           !(is_target && e == root) && seen.insert(AccessSymbol(e)).second) {
-        symbols.push_back(AccessSymbol(e));
+        stage.symbols_read.push_back(AccessSymbol(e));
       }
       return e.Has(Expr::kTouchesMemory);
     });
   });
-  return symbols;
+  return stage.symbols_read;
 }
 
 Expr TripCount(Expr begin, Expr end, Expr step) {

@@ -176,6 +176,10 @@ struct Stage : Node {
   bool rescheduled = false;  // A loop directive has named it.
   // Its own names for loops that `compute_with` made it share.
   std::vector<std::pair<const Loop*, std::string>> aliases;
+
+  // SymbolsRead's last answer, and the values that it was for.
+  std::vector<Expr> symbols_read;
+  std::vector<Expr> values_searched;
 };
 
 // A loop, by the names that it has when the schedule ends. None means root.
@@ -251,6 +255,13 @@ struct ArrayInfo {
   Location expanded_at;
 };
 
+// A `tail=round` whose extent is inferred, and so is checked by lowering.
+struct PendingRound {
+  const Stage* stage = nullptr;
+  Expr remainder;  // Must be zero.
+  std::string refusal;
+};
+
 struct PendingPrefetch {
   Place place;
   PrefetchHint hint;
@@ -281,6 +292,7 @@ struct LoopTree {
   absl::flat_hash_map<std::string, Stage*> labels;
   absl::flat_hash_map<std::string, Expr> symbols;
   std::vector<PendingPrefetch> prefetches;
+  std::vector<PendingRound> rounds;
 
   struct Check {
     Expr array;
@@ -305,7 +317,7 @@ void SubstituteIn(Node* node, const ExprMap<Expr>& values);
 bool UsedIn(Node* node, Expr var);
 
 // The arrays and funcs that `stage` reads, each once.
-std::vector<Expr> SymbolsRead(Stage& stage);
+const std::vector<Expr>& SymbolsRead(Stage& stage);
 
 // The trips of a loop whose bounds may be anything. It stops at kSizeLimit,
 // since so many would never end.

@@ -35,14 +35,11 @@ std::vector<Loop*> Band(Loop* outer, Loop* inner) {
 absl::Status Rearrange(Editor& editor, std::span<Loop* const> band,
                        std::span<Loop* const> order) {
   const int depth = band.front()->Depth();
-  HEDDLE_ASSIGN_OR_RETURN(std::vector<Stage*> stages,
-                          Isolate(editor, band.front(), band.back(), true));
-  if (stages.empty()) {
-    if (std::ranges::equal(band, order)) {
-      return absl::OkStatus();
-    }
-    stages = StagesIn(band.front());
+  HEDDLE_RETURN_IF_ERROR(Isolate(editor, band.front(), band.back(), true));
+  if (std::ranges::equal(band, order)) {
+    return absl::OkStatus();
   }
+  const std::vector<Stage*> stages = StagesIn(band.front());
   Permute(band, order);
   HEDDLE_RETURN_IF_ERROR(editor.Validate(stages));
   return editor.RefuseIf(editor.test().Find(stages, {depth}));

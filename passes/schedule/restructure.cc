@@ -165,31 +165,26 @@ absl::StatusOr<Part> Distribute(Editor& editor, Node* node, bool perfect) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Stage*>> Isolate(Editor& editor, Loop* top,
-                                            Node* node, bool perfect) {
-  Part others;
-  bool moved = false;
+absl::Status Isolate(Editor& editor, Loop* top, Node* node, bool perfect) {
+  Part parts;
   for (; node != top; node = node->parent) {
     const bool shared =
         std::ranges::any_of(node->parent->children, [&](Node* sibling) {
           return sibling != node && (perfect || !IsAuxiliary(sibling));
         });
+    // What one level moves out, the next moves out again.
     if (shared) {
-      // What the level below moved out has now moved again.
-      HEDDLE_ASSIGN_OR_RETURN(others, Distribute(editor, node, perfect));
-      moved = true;
-    } else {
-      others.clear();
+      HEDDLE_ASSIGN_OR_RETURN(parts, Distribute(editor, node, perfect));
     }
   }
-  std::vector<Stage*> stages;
-  if (moved) {
-    others.push_back(top);
-    for (Node* part : others) {
-      std::ranges::copy(StagesIn(part), std::back_inserter(stages));
-    }
+  std::vector<Stage*> others = StagesIn(top);
+  for (Node* part : parts) {
+    std::vector<Stage*> stages = StagesIn(part);
+    HEDDLE_RETURN_IF_ERROR(editor.RefuseIf(
+        editor.test().FindBetween(others, stages, {top->Depth()})));
+    others.insert(others.end(), stages.begin(), stages.end());
   }
-  return stages;
+  return absl::OkStatus();
 }
 
 void Permute(std::span<Loop* const> band, std::span<Loop* const> order) {

@@ -1,4 +1,4 @@
-// Moves that change the shape of a nest. None of them checks dependences.
+// Moves that change the shape of a nest.
 
 #ifndef HEDDLE_PASSES_SCHEDULE_RESTRUCTURE_H_
 #define HEDDLE_PASSES_SCHEDULE_RESTRUCTURE_H_
@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "heddle/passes/schedule/editor.h"
 #include "heddle/passes/schedule/loop_tree.h"
 
@@ -21,13 +21,12 @@ namespace heddle::sched {
 //                                         for i { C }
 //
 // With `perfect`, only passenger lets stay beside the loops, so that Permute
-// can take them. Returns the stages of all parts, or none if nothing moved.
-absl::StatusOr<std::vector<Stage*>> Isolate(Editor& editor, Loop* top,
-                                            Node* node, bool perfect);
+// can take them. Refuses if the parts depend on each other in the wrong order.
+absl::Status Isolate(Editor& editor, Loop* top, Node* node, bool perfect);
 
 // Puts the isolated loops of `band`, outermost first, in a new order. `order`
 // may leave out loops that nothing uses any more. A let goes just inside the
-// last loop that it needs.
+// last loop that it needs. This checks nothing.
 void Permute(std::span<Loop* const> band, std::span<Loop* const> order);
 
 // Removes the passenger lets round `stage` that nothing uses.

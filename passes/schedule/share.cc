@@ -165,12 +165,14 @@ absl::StatusOr<std::vector<Loop*>> Merge(Editor& editor,
     kept->skewed = kept->skewed || gone->skewed;
     const ValueRange& a = kept->var.range();
     const ValueRange& b = gone->var.range();
-    const Expr var = editor.context().NewVar(
-        kept->var.name(), kIndexType,
-        {std::min(a.min, b.min), std::max(a.max, b.max)});
-    SubstituteIn(kept, {{kept->var, var}});
-    SubstituteIn(gone, {{gone->var, var}});
-    kept->var = var;
+    if (!a.Contains(b)) {
+      const Expr var = editor.context().NewVar(
+          kept->var.name(), kIndexType,
+          {std::min(a.min, b.min), std::max(a.max, b.max)});
+      SubstituteIn(kept, {{kept->var, var}});
+      kept->var = var;
+    }
+    SubstituteIn(gone, {{gone->var, kept->var}});
     for (Stage* stage : StagesIn(gone)) {
       std::string name = stage->NameOf(gone);
       std::erase_if(stage->aliases,
@@ -252,7 +254,7 @@ absl::Status ApplyComputeWith(Editor& editor) {
       moved.push_back(node->AsStage());
     }
   }
-  HEDDLE_RETURN_IF_ERROR(editor.Validate(StagesIn(merged)));
+
   std::optional<Conflict> conflict =
       editor.test().FindBetween(moved, passed, {depth});
   if (conflict && !between.empty()) {
@@ -278,10 +280,7 @@ absl::Status ApplyFission(Editor& editor) {
                           FindLoop(*stage, NameOf(editor.argument(0))));
   editor.Attempt("take " + Quote(stage->name) + " out of loop " +
                  Quote(editor.argument(0).text));
-  HEDDLE_ASSIGN_OR_RETURN(const std::vector<Stage*> stages,
-                          Isolate(editor, loop, stage, false));
-  HEDDLE_RETURN_IF_ERROR(editor.Validate(stages));
-  return editor.RefuseIf(editor.test().Find(stages, {loop->Depth()}));
+  return Isolate(editor, loop, stage, false);
 }
 
 }  // namespace heddle::sched

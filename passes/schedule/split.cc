@@ -38,6 +38,24 @@ bool AlwaysDivides(const LoopTree& tree, Loop* loop, Expr extent,
   });
 }
 
+// Whether `extent` depends on the box of the stage's func, and on no loop or
+// let.
+bool IsInferred(const Stage& stage, Expr extent) {
+  if (stage.producer == nullptr) {
+    return false;
+  }
+  return std::ranges::all_of(FreeVars(extent),
+                             [&](Expr var) {
+                               return std::ranges::any_of(
+                                   stage.producer->boxes[stage.layer],
+                                   [&](const Producer::Extent& side) {
+                                     return side.begin == var ||
+                                            side.end == var;
+                                   });
+                             }) &&
+         !FreeVars(extent).empty();
+}
+
 absl::Status CheckTail(Editor& editor, Loop* loop, Expr extent,
                        int64_t factor) {
   const Tail tail = editor.directive().tail;
@@ -57,11 +75,16 @@ absl::Status CheckTail(Editor& editor, Loop* loop, Expr extent,
       if (AlwaysDivides(editor.tree(), loop, extent, factor)) {
         break;
       }
-      return editor.Refuse(
+      absl::Status refusal = editor.Refuse(
           absl::StrCat("`tail=round` would run ", Quote(stage->name),
                        " past the loop's end wherever ", factor,
                        " does not divide its extent"),
           absl::StrCat(kGuardHelp, "; or `assume` that it divides"));
+      if (!IsInferred(*stage, extent)) {
+        return refusal;
+      }
+      editor.tree().rounds.push_back(
+          {stage, extent % factor, std::string(refusal.message())});
     }
     stage->repeats = stage->repeats || tail == Tail::kShift;
   }
