@@ -95,7 +95,8 @@ std::optional<Affine> Encoder::ExactValue(Expr e) {
   }
   Expr left = e.operands().front();
   Expr right = e.operands().back();
-  if ((e.op() == Op::kMul || e.op() == Op::kBitAnd) &&
+  const bool is_bitwise = Op::kBitAnd <= e.op() && e.op() <= Op::kBitXor;
+  if ((e.op() == Op::kMul || is_bitwise) &&
       right.range().min != right.range().max) {
     std::swap(left, right);
   }
@@ -120,8 +121,19 @@ std::optional<Affine> Encoder::ExactValue(Expr e) {
       break;
   }
 
+  if (is_bitwise) {
+    if (Magnitude(b.constant) >= kMaxCoefficient) {
+      return std::nullopt;
+    }
+    // A sum counts twice the bits that both have.
+    const Affine common = Masked(left, b.constant);
+    return e.op() == Op::kBitAnd
+               ? common
+               : Plus(Plus(a, 1, b), e.op() == Op::kBitOr ? -1 : -2, common);
+  }
+
   // The rest multiply or divide by a constant.
-  Int128 constant = b.constant + (e.op() == Op::kBitAnd ? 1 : 0);
+  Int128 constant = b.constant;
   if (e.op() == Op::kShl || e.op() == Op::kShr) {
     constant = Int128{1} << constant;
   }
@@ -191,6 +203,20 @@ Affine Encoder::Quotient(Expr dividend, Int128 divisor) {
            NonNegative(Plus(Plus(multiple, -1, a), 1, Constant(d - 1)), 0)});
   quotients_.emplace(key, quotient);
   return quotient;
+}
+
+// e & mask. Each run of ones adds the bits of `e` from its start up, and takes
+// away those from its end up.
+Affine Encoder::Masked(Expr e, Int128 mask) {
+  Affine sum = (mask & 1) != 0 ? Value(e) : Affine();
+  for (Int128 weight = 2; mask != 0 && mask != -1; weight *= 2) {
+    const Int128 before = mask & 1;
+    mask >>= 1;
+    if (const Int128 change = (mask & 1) - before; change != 0) {
+      sum = Plus(sum, change * weight, Quotient(e, weight));
+    }
+  }
+  return sum;
 }
 
 Affine Encoder::Extremum(int sign, const Affine& a, const Affine& b,

@@ -103,6 +103,7 @@ class Encoder {
   Affine Unknown(Expr e);
   int KnownOfDivision(Expr e, const Affine& value);
   Affine Quotient(Expr dividend, Int128 divisor);
+  Affine Masked(Expr e, Int128 mask);
   Affine Extremum(int sign, const Affine& a, const Affine& b, ValueRange range);
   Affine Choice(Expr condition, const Affine& a, const Affine& b,
                 ValueRange range);

@@ -1,5 +1,8 @@
 #include "heddle/ir/sets/quasi_affine.h"
 
+#include <bit>
+#include <cstdint>
+
 namespace heddle {
 namespace {
 
@@ -13,6 +16,15 @@ bool IsScalarInteger(Type type) {
 bool IsLowMask(Expr e) {
   const Int128 value = e.range().min;
   return HasOneValue(e) && value >= 0 && (value & (value + 1)) == 0;
+}
+
+// Whether a mask is modest, and has few enough runs of bits to give each end of
+// one a quotient.
+bool IsSimpleMask(Expr e) {
+  constexpr Int128 kLimit = Int128{1} << 32;
+  const Int128 value = e.range().min < 0 ? ~e.range().min : e.range().min;
+  return HasOneValue(e) && value < kLimit &&
+         std::popcount(static_cast<uint64_t>(value ^ (value << 1))) <= 4;
 }
 
 }  // namespace
@@ -50,7 +62,11 @@ bool IsQuasiAffine(Expr e) {
       return HasOneValue(e.operand(1)) && e.operand(1).range().min >= 0 &&
              e.operand(1).range().min < e.type().bits();
     case Op::kBitAnd:
-      return IsLowMask(e.operand(HasOneValue(e.operand(1)) ? 1 : 0));
+    case Op::kBitOr:
+    case Op::kBitXor: {
+      const Expr mask = e.operand(HasOneValue(e.operand(1)) ? 1 : 0);
+      return IsSimpleMask(mask) || (e.op() == Op::kBitAnd && IsLowMask(mask));
+    }
     default:
       return false;
   }

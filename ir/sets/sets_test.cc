@@ -52,8 +52,11 @@ int64_t Evaluate(Expr e, const ExprMap<int64_t>& vars) {
     case Op::kBitAnd:
     case Op::kAnd:
       return a & b;
+    case Op::kBitOr:
     case Op::kOr:
       return a | b;
+    case Op::kBitXor:
+      return a ^ b;
     case Op::kMin:
       return std::min(a, b);
     case Op::kMax:
@@ -102,7 +105,9 @@ class RandomConditions {
                             -a,
                             Unary(Op::kAbs, a),
                             Operand::Apply(Op::kShr, a, 1),
-                            Operand::Apply(Op::kBitAnd, 3, a),
+                            Operand::Apply(Op::kBitAnd, constant, a),
+                            Operand::Apply(Op::kBitOr, a, constant),
+                            Operand::Apply(Op::kBitXor, a, constant),
                             Select(Lt(a, constant), a, b),
                             Cast(Scalar::kI64, Le(a, b))};
     return options[Pick(std::size(options))];

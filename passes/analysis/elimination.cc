@@ -1,6 +1,7 @@
 #include "heddle/passes/analysis/elimination.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -20,6 +21,11 @@ constexpr int kCorrelatedSteps = 400;
 // After this many, only constant ranges are used.
 constexpr int kSteps = 4000;
 constexpr Int128 kSmallRange = Int128{1} << 26;
+// A remainder with fewer values than this keeps them all, so that small buffers
+// keep their constant bounds.
+constexpr int64_t kLongPeriod = 128;
+// The longest run of dividends that is likely to stay in one period.
+constexpr int64_t kShortRun = int64_t{1} << 16;
 
 Side Flip(Side side) {
   return side == Side::kLower ? Side::kUpper : Side::kLower;
@@ -239,6 +245,10 @@ Expr Elimination::ByStructure(const LinearForm& form, Side side) {
       return Substituting(form, side, OfRemainder(a, b, atom_side));
     case Op::kMul:
       return Substituting(form, side, OfProduct(a, b, atom_side));
+    case Op::kBitAnd:
+    case Op::kBitOr:
+    case Op::kBitXor:
+      return Substituting(form, side, OfBitwise(atom, atom_side));
     case Op::kShl: {
       const std::optional<int64_t> factor = ShiftFactor(atom);
       return factor ? Substituting(form, side, a * *factor) : Expr();
@@ -343,13 +353,64 @@ Expr Elimination::OfRemainder(Expr a, Expr d, Side side) {
     }
   }
   if (side == Side::kLower) {
-    return IsNonNegative(d) ? context_.Index(0)
+    return IsNonNegative(d) ? OfShortRun(dividend, d, side, context_.Index(0))
                             : Looser(side, ScaleAndAdd(1, divisor.min, {{}, 1}),
                                      context_.Index(0));
   }
   const Expr last =
       Looser(side, ScaleAndAdd(1, divisor.max, {{}, -1}), context_.Index(0));
-  return IsNonNegative(dividend.min) ? Tighter(side, last, dividend.max) : last;
+  return OfShortRun(
+      dividend, d, side,
+      IsNonNegative(dividend.min) ? Tighter(side, last, dividend.max) : last);
+}
+
+// A chunk of a fused loop seldom spans two rows, and then needs only a part of
+// one. `otherwise` bounds the remainder in any case.
+Expr Elimination::OfShortRun(const Interval& dividend, Expr d, Side side,
+                             Expr otherwise) {
+  if (!otherwise || !dividend.is_bounded() || varying_.Varies(d) ||
+      !IsNonNegative(d)) {
+    return otherwise;
+  }
+  const Expr length = dividend.max - dividend.min;
+  if (length.may_wrap()) {
+    return otherwise;
+  }
+  const int64_t run = simplifier_.UpperBound(length).value_or(kShortRun);
+  const int64_t period =
+      std::min(simplifier_.UpperBound(d).value_or(0),
+               simplifier_.UpperBound(dividend.max).value_or(0));
+  if (run >= kShortRun || period < kLongPeriod || run > period / 4) {
+    return otherwise;
+  }
+  const Expr first = dividend.min / d;
+  const Expr in_one_period = Eq(first, dividend.max / d);
+  return simplifier_.Simplify(
+      Select(in_one_period, End(dividend, side) % d, otherwise));
+}
+
+// A small constant touches only the low bits, so the value stays in its block.
+Expr Elimination::OfBitwise(Expr atom, Side side) {
+  const int constant = atom.operand(1).is_const() ? 1 : 0;
+  const Expr a = atom.operand(1 - constant);
+  const std::optional<int64_t> mask = IntegerValue(atom.operand(constant));
+  if (!mask) {
+    return {};
+  }
+  const bool is_and = atom.op() == Op::kBitAnd;
+  if (is_and && 0 < *mask && *mask < kSmallRange &&
+      std::has_single_bit(static_cast<uint64_t>(*mask + 1))) {
+    return a % (*mask + 1);
+  }
+  const int64_t touched = is_and ? ~*mask : *mask;
+  if (touched <= 0 || touched >= kSmallRange) {
+    return {};
+  }
+  const auto size =
+      static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(touched + 1)));
+  const int64_t least = atom.op() == Op::kBitOr ? touched : 0;
+  const int64_t greatest = size - 1 - (is_and ? touched : 0);
+  return a / size * size + (side == Side::kLower ? least : greatest);
 }
 
 // The extremes are at corners, and a factor of known sign rules some out.
@@ -391,8 +452,10 @@ Expr Elimination::Widen(Expr atom) {
   const bool arithmetic = Op::kCast <= narrow.op() && narrow.op() <= Op::kAbs;
   const bool shift = (narrow.op() == Op::kShl || narrow.op() == Op::kShr) &&
                      ShiftFactor(narrow);
+  const bool mask = Op::kBitAnd <= narrow.op() && narrow.op() <= Op::kBitXor &&
+                    std::ranges::any_of(narrow.operands(), &Expr::is_const);
   if (atom.may_wrap() || !narrow.type().is_integer() ||
-      !(arithmetic || shift || narrow.op() == Op::kSelect)) {
+      !(arithmetic || shift || mask || narrow.op() == Op::kSelect)) {
     return {};
   }
   std::vector<Expr> operands;

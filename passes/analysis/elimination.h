@@ -57,6 +57,8 @@ class Elimination {
   Expr OfLeaf(Expr leaf, Side side);
   Expr OfQuotient(Expr a, Expr d, Side side);
   Expr OfRemainder(Expr a, Expr d, Side side);
+  Expr OfShortRun(const Interval& dividend, Expr d, Side side, Expr otherwise);
+  Expr OfBitwise(Expr atom, Side side);
   Expr OfProduct(Expr a, Expr b, Side side);
   Expr OfRange(Expr atom, Side side);
   // The same value as an operation on i64s, if it is one.

@@ -223,7 +223,9 @@ class Case {
     constexpr Op kOps[] = {Op::kMul,    Op::kMul,   Op::kDiv,
                            Op::kMod,    Op::kShl,   Op::kShr,
                            Op::kBitAnd, Op::kBitOr, Op::kBitXor};
-    return Binary(kOps[Below(9)], a, b);
+    const Op op = kOps[Below(9)];
+    const bool masks = op >= Op::kBitAnd && Below(2) == 0;
+    return Binary(op, a, masks ? context.Number(type, Below(24) - 8) : b);
   }
 
   std::mt19937 random_;

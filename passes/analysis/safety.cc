@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,6 +22,7 @@
 #include "heddle/ir/status_macros.h"
 #include "heddle/ir/traverse.h"
 #include "heddle/passes/analysis/accesses.h"
+#include "heddle/passes/analysis/corners.h"
 #include "heddle/passes/analysis/simplifier.h"
 #include "heddle/passes/analysis/size_facts.h"
 #include "heddle/passes/analysis/used_boxes.h"
@@ -75,7 +77,8 @@ class Settler {
         facts_(facts),
         accesses_(kernel),
         boxes_(context_, accesses_, simplifier),
-        points_(context_, accesses_) {
+        points_(context_, accesses_),
+        corners_(context_, accesses_, simplifier) {
     for (const Array& array : kernel.arrays) {
       arrays_[array.symbol] = &array;
     }
@@ -126,7 +129,7 @@ class Settler {
       }
       if (std::ranges::all_of(findings, &Finding::is_decided) &&
           Valid(runs.may.set).IsSubsetOf(runs.must.set)) {
-        return Conclude(access, runs, findings);
+        return Conclude(stage, access, runs, findings);
       }
     }
     const Points& used = points_.Of(stage);
@@ -142,7 +145,7 @@ class Settler {
     if (!runs.is_exact && !runs.may.is_coarse) {
       HEDDLE_RETURN_IF_ERROR(RejectDespiteData(stage, access, runs, open));
     }
-    return Conclude(access, runs, findings);
+    return Conclude(stage, access, runs, findings);
   }
 
   bool SolverProves(size_t stage, const Access& access, size_t d) {
@@ -260,7 +263,7 @@ class Settler {
     return absl::OkStatus();
   }
 
-  absl::Status Conclude(const Access& access, const Points& runs,
+  absl::Status Conclude(size_t stage, const Access& access, const Points& runs,
                         std::vector<Finding>& findings) {
     std::erase_if(findings,
                   [](const Finding& f) { return f.may_fail.IsEmpty(); });
@@ -273,7 +276,8 @@ class Settler {
       }
     }
     for (const Finding& finding : findings) {
-      if (!finding.is_decided || !AddCondition(access, finding)) {
+      if (!(finding.is_decided && AddCondition(access, finding)) &&
+          !AddCornerConditions(stage, access, finding.dimension)) {
         safety_.checked[AccessSite(access.node)] |= uint64_t{1}
                                                     << finding.dimension;
       }
@@ -339,6 +343,31 @@ class Settler {
     return true;
   }
 
+  // For an index that sets cannot describe. Returns false if its extremes are
+  // unknown too.
+  bool AddCornerConditions(size_t stage, const Access& access, size_t d) {
+    const std::optional<std::vector<Corners::Reach>> reaches =
+        corners_.Of(stage, access, d);
+    if (!reaches) {
+      return false;
+    }
+    const Expr extent = Extent(access, d);
+    for (const auto& [when, least, greatest] : *reaches) {
+      const Expr below = simplifier_.Simplify(Lt(least, 0));
+      const Expr fails =
+          simplifier_.Simplify(And(when, Or(below, Le(extent, greatest))));
+      if (!fails.Is(0) && failures_.insert(fails).second) {
+        safety_.conditions.push_back(
+            {.condition = Not(fails),
+             .message = Message(access, d, "{}", "{}"),
+             .values = {simplifier_.Simplify(Select(below, least, greatest)),
+                        extent},
+             .location = LocationOf(access)});
+      }
+    }
+    return true;
+  }
+
   Context& context_;
   Simplifier& simplifier_;
   Safety& safety_;
@@ -347,6 +376,7 @@ class Settler {
   Accesses accesses_;
   UsedBoxes boxes_;
   UsedPoints points_;
+  Corners corners_;
   Solver solver_;
   ExprMap<const Array*> arrays_;
   PointSet valid_;  // Where the facts about the access in hand hold.

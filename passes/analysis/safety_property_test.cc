@@ -30,8 +30,8 @@ namespace {
 // V a value, R a range and S a statement; X is a variable in scope.
 class Generator {
  public:
-  Generator(unsigned seed, bool with_data)
-      : random_(seed), with_data_(with_data) {}
+  Generator(unsigned seed, bool with_data, bool with_products = false)
+      : random_(seed), with_data_(with_data), with_products_(with_products) {}
 
   std::string Text() {
     std::string text =
@@ -81,6 +81,15 @@ class Generator {
     const bool data = with_data_ && depth_ < 4 && random_() % 5 == 0;
     if (kind == 'I' && data && funcs_ > 0 && random_() % 2 == 0) {
       return Expand("F[X, 0]", vars);
+    }
+    // Their factors are narrow, so that they cannot wrap.
+    if (kind == 'I' && with_products_ && random_() % 2 == 0) {
+      return Expand(
+          Pick({"(X * min(m, 9) + X)", "(X * i8(p) + X)", "(X * i8(p) + 2)",
+                "(X * min(X, 9))", "((X - 1) * clamp(1 - X, -9, 9))",
+                "(X * min(m, 9) / n)", "(X / p + X)", "(X * i8(p) - X / 2)",
+                "max(X * i8(p), X)", "(X ^ 1)", "((X << 1) | 1)"}),
+          vars);
     }
     if (kind == 'I') {
       return Expand(
@@ -136,6 +145,7 @@ class Generator {
 
   std::mt19937 random_;
   const bool with_data_;
+  const bool with_products_;
   unsigned funcs_ = 0;
   int depth_ = 0;
 };
@@ -241,12 +251,30 @@ bool ExpectAgreement(const std::string& text, const Kernel& kernel,
   return seen[0] && seen[1];
 }
 
-TEST(SafetyPropertyTest, AgreesWithTheInterpreter) {
+unsigned SeedCount() {
   unsigned seeds = 0;
   const char* asked = std::getenv("HEDDLE_TEST_SEEDS");
-  if (asked == nullptr || !absl::SimpleAtoi(asked, &seeds)) {
-    seeds = 150;
+  return asked != nullptr && absl::SimpleAtoi(asked, &seeds) ? seeds : 150;
+}
+
+TEST(SafetyPropertyTest, ProductsAgreeWithTheInterpreter) {
+  const unsigned seeds = SeedCount();
+  unsigned conditional = 0;
+  for (unsigned seed = 0; seed < seeds && !HasFailure(); ++seed) {
+    const std::string text =
+        Generator(seed, /*with_data=*/false, /*with_products=*/true).Text();
+    SCOPED_TRACE(absl::StrCat("seed ", seed, "\n", text));
+    const Kernel kernel = ParseWithRanges(text);
+    if (const absl::StatusOr<Safety> safety = SettleSafety(kernel);
+        safety.ok()) {
+      conditional += ExpectAgreement(text, kernel, *safety) ? 1 : 0;
+    }
   }
+  EXPECT_GT(conditional, seeds / 4);
+}
+
+TEST(SafetyPropertyTest, AgreesWithTheInterpreter) {
+  const unsigned seeds = SeedCount();
   unsigned conditional = 0;
   unsigned rejected = 0;
   unsigned checked_without_data = 0;

@@ -114,6 +114,22 @@ TEST(SafetyTest, FindsSizeConditions) {
   }
 }
 
+TEST(SafetyTest, FlatIndicesAreSettledAtTheCorners) {
+  const Case cases[] = {
+      {"o[i] = sum(j in 0..4: b[j * N + i])", "not M < N * 4"},
+      {"let v = sum(j in 0..4: b[j * p + 1])",
+       "not (i64(p) <= -1 or M <= max(1, i64(p) * 3 + 1))"},
+      {"func f[y, x] = b[y * N + x]\n o[i] = f[1, i] + f[2, i]",
+       "not M < N * 3"},
+      {"func f[x] = 0\n for j in 0..8 step 3 { f[x] += b[j * N + x] }\n"
+       "o[i] = f[i]",
+       "not M < N * 7"},
+  };
+  for (const Case& c : cases) {
+    EXPECT_EQ(Settle(Wrap(c.body)), c.expected) << c.body;
+  }
+}
+
 TEST(SafetyTest, ConditionsOnWideScalarsCannotWrap) {
   for (std::string_view body :
        {"o[i] = a[big]", "for i in 0..wide step 3 where i < 9 { o[i] = 1 }",
@@ -139,7 +155,11 @@ TEST(SafetyTest, ChecksOnlyWhatDependsOnData) {
       {"o[i] = select(a[i] > 0, b[clamp(i, 0, M - 1)], 0)", "check b 1"},
       {"o[i] = sum(k in 0..a[i]: b[k])", "check b 1"},
       {"func f[x] = b[x]\n o[i] = f[a[i]]", "check b 1"},
-      {"o[i] = sum(j in 0..M: flat[i * M + j])", "check flat 1"},
+      {"o[i] = sum(j in 0..M: flat[i * M + j])", "check flat 1"},  // May wrap.
+      {"for i in 0..9, j in 0..i { o[i % N] = b[i * j] }",
+       "not 0 == N; check b 1"},
+      {"for i in 0..9 { o[i % N] = b[i * (i64(p) - i)] }",
+       "not 0 == N; check b 1"},
       {"for i in 0..N { if 0 <= o[i] < M { o[i] = 9; o[i] = b[o[i]] } }",
        "check b 1"},
   };

@@ -253,6 +253,16 @@ TEST_F(BoundsTest, Indices) {
       {i * k, "0 to W * 3 - 3"},
       {k * radius, "i64(r) to i64(r) * 3"},
       {Unary(Op::kAbs, k - 2), "0 to 1"},
+      {Operand::Apply(Op::kBitOr, Operand::Apply(Op::kShl, i, 1), 1),
+       "1 to W * 2 - 1"},
+      {Operand::Apply(Op::kBitXor, i, 1), "0 to (W + 1) / 2 * 2 - 1"},
+      {Operand::Apply(Op::kBitAnd, x, -8), "lo / 8 * 8 to hi / 8 * 8"},
+      {Operand::Apply(Op::kBitAnd, 7, k + 8), "1 to 3"},
+      {(h_ + k) % w_,
+       "select((H + 3) / W == (H + 1) / W, (H + 1) % W, 0) to "
+       "select((H + 3) / W == (H + 1) / W, (H + 3) % W, "
+       "min(H + 3, max(0, W - 1)))"},
+      {(h_ + k) % 16, "0 to min(15, H + 3)"},
       {word, "? to ?"},
       {Max(word, lo), "lo to ?"},
       {Clamp(word, w_), "0 to max(0, W - 1)"},

@@ -11,6 +11,7 @@
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/analysis/bounds.h"
 #include "heddle/passes/analysis/integer_math.h"
+#include "heddle/passes/analysis/linear_form.h"
 
 namespace heddle {
 namespace {
@@ -30,6 +31,12 @@ enum class Role : uint8_t {
   kGuard,  // Or between unrolled copies.
   kMask,   // Always worth it.
 };
+
+// Whether a condition is usual only if it holds at the sample point.
+enum class Odds : uint8_t { kAsSampled, kLikely };
+
+// How many vectors a row must hold for most of them to stay in it.
+constexpr int64_t kVectorsPerRow = 4;
 
 class InteriorFinder {
  public:
@@ -65,6 +72,10 @@ class InteriorFinder {
     if (auto* store = std::get_if<Store>(&stmt)) {
       store->mask = Resolve(store->mask, Role::kMask);
     }
+    if (auto* check = std::get_if<Assert>(&stmt)) {
+      check->condition = ResolveCheck(check->condition, true);
+      return stmt;
+    }
     ForEachExpr(stmt, [&](Expr& e) { e = Resolve(e, Role::kArm); });
     if (const auto* let = std::get_if<Let>(&stmt)) {
       const Type type = let->var.type();
@@ -74,6 +85,11 @@ class InteriorFinder {
       const Expr value = tracked ? Cast(Scalar::kI64, let->value) : Expr();
       Bind(let->var, {value, value}, tracked ? SourcesOf(let->value) : kData);
       sample_.Bind(*let);
+      lane_lets_.erase(let->var);
+      if (tracked && (SourcesOf(let->value) & kLane) != 0) {
+        const Expr expanded = Substitute(let->value, lane_lets_);
+        lane_lets_[let->var] = expanded;
+      }
     }
     return stmt;
   }
@@ -105,16 +121,17 @@ class InteriorFinder {
       sources |= kLane;
     } else if (loop.kind == LoopKind::kUnrolled) {
       sources |= kCopy;
-    } else if (vector_depth_ == 0) {
+    } else if (vector_ == nullptr) {
       sources |= kAroundVectors;
     }
     const Expr last = copy.end - 1;
     const bool tracked = (sources & kData) == 0 && !last.may_wrap();
     Bind(loop.var, tracked ? Interval{copy.begin, last} : Interval{}, sources);
     sample_.Bind(copy);
-    vector_depth_ += is_vector ? 1 : 0;
+    const For* const outer = vector_;
+    vector_ = is_vector ? &copy : outer;
     copy.body = Copy(loop.body);
-    vector_depth_ -= is_vector ? 1 : 0;
+    vector_ = outer;
     return copy;
   }
 
@@ -175,6 +192,28 @@ class InteriorFinder {
     }
     const Expr result = ResolveNode(e, role);
     return memo[e] = result;
+  }
+
+  // The same for a part of an assertion, which passes if `e` is `truth`. That
+  // is the usual path even if the sample point, with its made-up sizes, fails.
+  Expr ResolveCheck(Expr e, bool truth) {
+    if (e.op() == Op::kNot) {
+      return Not(ResolveCheck(e.operand(0), !truth));
+    }
+    if (e.type().is_vector()) {
+      return e;
+    }
+    if (e.op() == (truth ? Op::kAnd : Op::kOr)) {
+      return MapOperands(e, [&](Expr x) { return ResolveCheck(x, truth); });
+    }
+    if (sample_.ValueOf(e) != (truth ? 0 : 1)) {
+      return Resolve(e, Role::kArm);
+    }
+    const int sources = SourcesOf(e);
+    return (sources & kData) == 0 && Require(truth ? e : Not(e), Role::kArm,
+                                             sources, Odds::kLikely)
+               ? e.context().Bool(truth)
+               : e;
   }
 
   Expr ResolveNode(Expr e, Role role) {
@@ -240,11 +279,46 @@ class InteriorFinder {
         const Expr not_negative = Le(0, a);
         const Expr plain =
             e.op() == Op::kAbs ? not_negative : And(not_negative, Lt(a, b));
-        return sample_.ValueOf(plain) == 1 && Require(plain, role) ? a : e;
+        if (sample_.ValueOf(plain) == 1 && Require(plain, role)) {
+          return a;
+        }
+        return e.op() == Op::kMod ? StayInRow(e) : e;
       }
+      case Op::kDiv:
+        return StayInRow(e);
       default:
         return e;
     }
+  }
+
+  // A vector of a fused loop seldom spans two rows. In one, the quotient `e` is
+  // the first lane's, and the remainder `e` counts up from the first lane's.
+  Expr StayInRow(Expr e) {
+    const Expr width = e.operand(1);
+    if (vector_ == nullptr || e.type() != kIndexType ||
+        (SourcesOf(width) & kLane) != 0) {
+      return e;
+    }
+    const Expr dividend = Substitute(e.operand(0), lane_lets_);
+    const LinearForm form = LinearForm::Of(dividend);
+    const int64_t stride = form.CoefficientOf(vector_->var);
+    const Expr rest = form.Without(vector_->var).ToExpr(e.context());
+    if (stride <= 0 || Uses(rest, vector_->var) ||
+        sample_.ValueOf(width).value_or(0) <
+            Int128{stride} * vector_->max_extent * kVectorsPerRow) {
+      return e;
+    }
+    const Expr base = Substitute(dividend, vector_->var, vector_->begin);
+    const Expr lane = vector_->var - vector_->begin;
+    const Expr offset = lane * stride;
+    const Expr column = base % width + offset;
+    const int sources = SourcesOf(base) | SourcesOf(width);
+    if (lane.may_wrap() || offset.may_wrap() || column.may_wrap() ||
+        !Require(Lt(column, width), Role::kArm, sources | kLane,
+                 sources == 0 ? Odds::kLikely : Odds::kAsSampled)) {
+      return e;
+    }
+    return e.op() == Op::kMod ? column : base / width;
   }
 
   std::optional<bool> Decide(Expr comparison, Role role) {
@@ -264,7 +338,8 @@ class InteriorFinder {
 
   // Narrows the interior to where `condition` holds at every inner iteration,
   // if that is possible and worth it.
-  bool Require(Expr condition, Role role, int sources) {
+  bool Require(Expr condition, Role role, int sources,
+               Odds odds = Odds::kAsSampled) {
     if (!bounds_) {
       bounds_.emplace(simplifier_, [this](Expr leaf) {
         const auto found = intervals_.find(leaf);
@@ -276,7 +351,8 @@ class InteriorFinder {
     if (always.Is(1)) {
       return true;
     }
-    if (always.Is(0) || sample_.ValueOf(always) == 0) {
+    if (always.Is(0) ||
+        (odds == Odds::kAsSampled && sample_.ValueOf(always) == 0)) {
       interior_.has_inner_border |=
           (sources & kLane) != 0 && (sources & kAroundVectors) != 0;
       return false;
@@ -312,11 +388,12 @@ class InteriorFinder {
   Simplifier& simplifier_;
   SamplePoint& sample_;
   Interior interior_;
-  int vector_depth_ = 0;
+  const For* vector_ = nullptr;  // The innermost vector loop, as copied.
 
   // Of the variables that the statements bind.
   ExprMap<Interval> intervals_;
   ExprMap<int> var_sources_;
+  ExprMap<Expr> lane_lets_;  // Written out, for those that differ by lane.
 
   std::optional<Bounds> bounds_;
   ExprMap<int> sources_;

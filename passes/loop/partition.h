@@ -11,7 +11,8 @@
 // Vector, unrolled and short serial loops count as part of its body, and the
 // interior holds for all their iterations. A parallel or fused loop chooses
 // between the two bodies with an If, and so does a vector loop's tail that is
-// in no such loop.
+// in no such loop. In a fused loop's interior a vector stays in one row, so its
+// accesses are dense.
 
 #ifndef HEDDLE_PASSES_LOOP_PARTITION_H_
 #define HEDDLE_PASSES_LOOP_PARTITION_H_

@@ -20,6 +20,9 @@ constexpr int64_t kLargeSize = int64_t{15} << 16;
 constexpr int64_t kSmallNumber = 2;
 // For a size such as a filter's, which must leave an image some interior.
 constexpr int64_t kWindowSize = int64_t{15} << 6;
+// A loop this long is a fused one. A round fraction of it would start a row.
+constexpr int64_t kFusedExtent = kLargeSize * 64;
+constexpr int64_t kIntoRow = 1001;
 
 // The sizes that an output shrinks with, or that a loop inside a vector loop
 // runs over, unless an output grows with them.
@@ -108,7 +111,9 @@ void SamplePoint::Bind(const For& loop) {
     return;
   }
   // Short of the middle, so that the sum of two indices is inside too.
-  Set(loop.var, static_cast<int64_t>(*begin + (Int128{*end} - *begin) * 3 / 8));
+  const Int128 extent = Int128{*end} - *begin;
+  const int64_t into_row = extent > kFusedExtent ? kIntoRow : 0;
+  Set(loop.var, static_cast<int64_t>(*begin + extent * 3 / 8 + into_row));
 }
 
 void SamplePoint::Respect(Expr condition, Simplifier& facts) {

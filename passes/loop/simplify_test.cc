@@ -238,6 +238,27 @@ TEST_F(SimplifyTest, AFusedLoopChooses) {
   EXPECT_NE(text.find("vector(4) j in 0..4 {"), std::string::npos) << text;
 }
 
+TEST_F(SimplifyTest, AVectorOfAFusedLoopStaysInOneRow) {
+  const Expr f = Var("f");
+  const Expr j = Var("j");
+  const Expr at = f * 4 + j;
+  const For lanes =
+      Loop(j, Index(4), {AddTo(out, {at % n}, At(m, {at / n, at % n}))},
+           LoopKind::kVector, 4);
+  const std::string text = Partitioned({Loop(f, n / 4 * 4, {lanes})});
+  EXPECT_NE(text.find("m[f * 4 / N, f * 4 % N + j]"), std::string::npos)
+      << text;
+}
+
+TEST_F(SimplifyTest, AnAssertionPassesInTheInterior) {
+  // It fails at the sample point, where N is large.
+  const std::string text = Partitioned(
+      {Loop(x, n, {Assert{Lt(x, 1000), "too far"}, Out(At(a, {x}))})});
+  EXPECT_NE(text.find("for x in 0..x.interior_end {\n  out[x] = a[x]\n}"),
+            std::string::npos)
+      << text;
+}
+
 TEST_F(SimplifyTest, LeavesWhatDependsOnData) {
   const Expr index = Cast(Scalar::kI64, At(a, {x}));
   Partitioned(
