@@ -54,7 +54,7 @@ class GuardedTensor {
   int64_t row_ = 1;
   int row_padding_;
   std::span<std::byte> usable_;  // Between two guard pages.
-  DLTensor tensor_ = {};
+  DLTensor tensor_ = {.device = {kDLCPU, 0}};
 };
 
 }  // namespace heddle::test

@@ -65,7 +65,7 @@ class KernelLowering {
     if (found == directives.end()) {
       return Apply(subject, directives);
     }
-    const Directive special = *found;
+    const Directive& special = *found;
     HEDDLE_ASSIGN_OR_RETURN(const Expr condition,
                             sched::Evaluate(kernel_, special.arguments[0]));
     if (!condition.type().is_bool()) {

@@ -25,6 +25,9 @@ constexpr int kLearningDepth = 8;
 constexpr size_t kMaxKnownLoops = 24;
 // A bound beyond this comes from a type or the limit on sizes.
 constexpr int64_t kMaxConstantBound = int64_t{1} << 30;
+// How far isl looks for a bound, and through how many definitions.
+constexpr int64_t kMaxExactBound = 4096;
+constexpr size_t kMaxDefinitions = 8;
 
 bool IsShort(Expr e) {
   const LinearForm form = LinearForm::Of(e);
@@ -212,7 +215,8 @@ bool Scopes::IsFixed(Expr e, const Scope& scope) const {
 int Scopes::Level(Expr e) const {
   int level = 0;
   for (Expr var : FreeVars(e)) {
-    level = std::max(level, bindings_.at(var).level);
+    const auto found = bindings_.find(var);
+    level = std::max(level, found == bindings_.end() ? 0 : found->second.level);
   }
   return level;
 }
@@ -246,30 +250,65 @@ void Scopes::Learn(Expr e, Scope& scope, int depth) {
   }
 }
 
-Simplifier& Scopes::SimplifierAt(Scope& scope) {
-  if (scope.simplifier != nullptr) {
-    return *scope.simplifier;
-  }
-  std::vector<const RealLoop*> loops;
+std::vector<Expr> Scopes::LoopFacts(const Scope& scope) {
+  std::vector<Expr> facts;
   for (Loop* loop = scope.loop;
-       loop != nullptr && loops.size() < kMaxKnownLoops; loop = At(loop).loop) {
-    loops.push_back(&LoopOf(loop));
+       loop != nullptr && facts.size() < 2 * kMaxKnownLoops;
+       loop = At(loop).loop) {
+    const RealLoop& real = LoopOf(loop);
+    facts.push_back(Lt(real.var, real.end));
+    facts.push_back(Le(real.begin, real.var));
   }
+  std::ranges::reverse(facts);
+  return facts;
+}
+
+Simplifier& Scopes::SimplifierAt(Scope& scope) {
+  const std::vector<Expr> facts =
+      scope.simplifier == nullptr ? LoopFacts(scope) : std::vector<Expr>();
   // Finding those loops may have needed this scope already.
   if (scope.simplifier == nullptr) {
     scope.simplifier = std::make_unique<Simplifier>(context());
-    for (Expr fact : tree_.facts) {
-      scope.simplifier->Assume(fact);
-    }
-    for (auto it = loops.rbegin(); it != loops.rend(); ++it) {
-      const auto& [var, begin, end, uniform] = **it;
-      for (Expr fact : {Le(begin, var), Lt(var, end)}) {
+    for (const std::vector<Expr>* list : {&tree_.facts, &facts}) {
+      for (Expr fact : *list) {
         Learn(fact, scope, kLearningDepth);
         scope.simplifier->Assume(fact);
       }
     }
   }
   return *scope.simplifier;
+}
+
+std::optional<int64_t> Scopes::ExactUpperBound(Expr e, const Scope& scope) {
+  std::vector<Expr> conditions = {e};
+  absl::flat_hash_set<Expr> defined;
+  for (size_t i = 0; i < conditions.size() && i < kMaxDefinitions; ++i) {
+    for (Expr var : FreeVars(conditions[i])) {
+      const auto found = bindings_.find(var);
+      if (found != bindings_.end() && found->second.definition &&
+          defined.insert(var).second) {
+        conditions.push_back(Eq(var, found->second.definition));
+      }
+    }
+  }
+  const std::vector<Expr> loops = LoopFacts(scope);
+  conditions.insert(conditions.end(), loops.begin(), loops.end());
+  conditions.insert(conditions.end(), tree_.facts.begin(), tree_.facts.end());
+  auto is_bound = [&](int64_t bound) {
+    conditions.front() = Lt(bound, e);
+    return solver_.Solve(conditions).kind == Solution::Kind::kNone;
+  };
+  if (!is_bound(kMaxExactBound)) {
+    return std::nullopt;
+  }
+  int64_t high = 1;
+  while (high < kMaxExactBound && !is_bound(high)) {
+    high *= 2;
+  }
+  for (int64_t step = high / 4; step > 0; step /= 2) {
+    high -= is_bound(high - step) ? step : 0;
+  }
+  return high;
 }
 
 Expr Scopes::Simplify(Expr e, Scope& scope) {
@@ -300,7 +339,11 @@ std::optional<int64_t> Scopes::UpperBound(Expr e, Scope& scope) {
                : part;
   });
   const std::optional<int64_t> bound = simplifier.UpperBound(e);
-  return bound && *bound <= kMaxConstantBound ? bound : std::nullopt;
+  if (bound && *bound <= kMaxConstantBound) {
+    return bound;
+  }
+  // The prover is good enough for what is in sizes alone.
+  return Level(e) == 0 ? std::nullopt : ExactUpperBound(e, scope);
 }
 
 Bounds& Scopes::BoundsAt(Scope& scope) {

@@ -14,10 +14,12 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "heddle/ir/function.h"
+#include "heddle/ir/sets/solver.h"
 #include "heddle/passes/analysis/bounds.h"
 #include "heddle/passes/analysis/simplifier.h"
 #include "heddle/passes/schedule/loop_tree.h"
@@ -109,9 +111,14 @@ class Scopes {
   Expr Instantiate(Expr var);
   Simplifier& SimplifierAt(Scope& scope);
   void Learn(Expr e, Scope& scope, int depth);
+  // The constraints of the loops round `scope`, outermost first.
+  std::vector<Expr> LoopFacts(const Scope& scope);
+  // Asks isl, which sees through any nest of minima and maxima.
+  std::optional<int64_t> ExactUpperBound(Expr e, const Scope& scope);
 
   const sched::LoopTree& tree_;
   std::function<void(const sched::Producer&)> find_box_;
+  Solver solver_;
   std::deque<Scope> scopes_;
   absl::flat_hash_map<const sched::Node*, Scope*> at_;
   absl::flat_hash_map<const sched::Node*, Scope*> opened_;

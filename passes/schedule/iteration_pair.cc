@@ -291,7 +291,7 @@ Conflict IterationPair::Describe(const Solution& solution) const {
       parts.push_back(absl::StrCat(index.var.name(), " = ", values.front()));
       values = values.subspan(1);
     }
-    const std::string stage = absl::StrCat("`", side.access.stage->name, "`");
+    std::string stage = absl::StrCat("`", side.access.stage->name, "`");
     if (parts.empty()) {
       return stage;
     }

@@ -223,6 +223,7 @@ struct Producer {
     Expr end;
   };
   std::vector<std::vector<Extent>> boxes;
+  const Producer* clone_of = nullptr;
   bool is_copy = false;   // Made by `in`: each value is one access.
   bool derived = false;   // Made by `in`, `cache_write` or `rfactor`.
   bool can_fail = false;  // Using it may go out of bounds.
@@ -262,11 +263,6 @@ struct PendingRound {
   std::string refusal;
 };
 
-struct PendingPrefetch {
-  Place place;
-  PrefetchHint hint;
-};
-
 struct LoopTree {
   Context& context() const { return *kernel->context; }
   Loop* NewLoop() { return &loop_arena.emplace_back(); }
@@ -291,7 +287,7 @@ struct LoopTree {
   ExprMap<Stage*> lets;
   absl::flat_hash_map<std::string, Stage*> labels;
   absl::flat_hash_map<std::string, Expr> symbols;
-  std::vector<PendingPrefetch> prefetches;
+
   std::vector<PendingRound> rounds;
 
   struct Check {

@@ -102,16 +102,14 @@ absl::Status ApplyAtomic(Editor& editor) {
 }
 
 absl::Status ApplyPrefetch(Editor& editor) {
-  HEDDLE_RETURN_IF_ERROR(editor.StageToReschedule().status());
+  HEDDLE_ASSIGN_OR_RETURN(const Stage* stage, editor.StageToReschedule());
   HEDDLE_ASSIGN_OR_RETURN(
       const Expr symbol, FindSymbol(editor.tree(), NameOf(editor.argument(0))));
+  HEDDLE_ASSIGN_OR_RETURN(Loop * loop,
+                          FindLoop(*stage, NameOf(editor.argument(1))));
   HEDDLE_ASSIGN_OR_RETURN(const int64_t distance,
                           editor.Number(2, 0, "a prefetch distance"));
-  const Directive& directive = editor.directive();
-  editor.tree().prefetches.push_back(
-      {.place = {std::pair(directive.stage, NameOf(editor.argument(1))),
-                 directive.location},
-       .hint = {symbol, distance}});
+  loop->prefetches.push_back({symbol, distance});
   return absl::OkStatus();
 }
 

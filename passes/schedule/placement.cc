@@ -92,13 +92,6 @@ class Placer {
             return user->Nest() == producer->nest;
           });
     }
-    for (const PendingPrefetch& prefetch : tree_.prefetches) {
-      const auto& [stage_name, loop_name] =
-          prefetch.place.stage_and_loop.value_or(std::pair<Name, Name>());
-      HEDDLE_ASSIGN_OR_RETURN(const Stage* stage, FindStage(tree_, stage_name));
-      HEDDLE_ASSIGN_OR_RETURN(Loop * loop, FindLoop(*stage, loop_name));
-      loop->prefetches.push_back(prefetch.hint);
-    }
     std::vector<const Loop*> bound;
     HEDDLE_RETURN_IF_ERROR(CheckAxes(tree_.root, bound));
     return placement;

@@ -190,6 +190,7 @@ absl::Status ApplyFuse(Editor& editor) {
     outer->marked_at = inner->marked_at;
   }
   outer->skewed = false;
+  outer->prefetches = inner->prefetches;
   Rename(outer, fused, name.text);
   Permute(pair, {&outer, 1});
   const std::vector<Stage*> stages = StagesIn(outer);

@@ -163,6 +163,7 @@ absl::StatusOr<std::vector<Loop*>> Merge(Editor& editor,
       }
     }
     kept->skewed = kept->skewed || gone->skewed;
+    std::ranges::copy(gone->prefetches, std::back_inserter(kept->prefetches));
     const ValueRange& a = kept->var.range();
     const ValueRange& b = gone->var.range();
     if (!a.Contains(b)) {

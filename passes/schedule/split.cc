@@ -156,6 +156,9 @@ absl::StatusOr<Loop*> Split(Editor& editor, Loop* loop,
   Loop* inner_loop = Deepen(tree, loop);
   Rename(loop, outer, outer_name);
   Rename(inner_loop, inner, inner_name);
+  for (PrefetchHint& hint : loop->prefetches) {
+    hint.distance = (hint.distance + factor - 1) / factor;
+  }
   inner_loop->skewed = loop->skewed;
   inner_loop->marked_at = loop->marked_at;
   if (loop->kind == LoopKind::kVector || loop->kind == LoopKind::kUnrolled) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -118,6 +119,7 @@ Producer& Clone(LoopTree& tree, const Producer& original,
   Producer& clone = AddProducer(tree, std::move(func));
   clone.derived = original.derived;
   clone.is_copy = original.is_copy;
+  clone.clone_of = &original;
   return clone;
 }
 
@@ -356,12 +358,30 @@ absl::Status ApplyIn(Editor& editor) {
 absl::Status ApplyCloneIn(Editor& editor) {
   HEDDLE_ASSIGN_OR_RETURN(const Producer* original,
                           FindFunc(editor.tree(), editor.directive().stage));
-  Rerouter rerouter(editor, original->source.symbols[0]);
-  HEDDLE_RETURN_IF_ERROR(rerouter.FindConsumers(false));
+  // Consumers that have a clone already get a new one in its place.
+  const Producer* replaced = original;
+  std::optional<Rerouter> rerouter(std::in_place, editor,
+                                   original->source.symbols[0]);
+  const absl::Status found = rerouter->FindConsumers(false);
+  for (const Producer& earlier : editor.tree().producers) {
+    if (!found.ok() && replaced == original && earlier.clone_of == original &&
+        rerouter.emplace(editor, earlier.source.symbols[0])
+            .FindConsumers(false)
+            .ok()) {
+      replaced = &earlier;
+    }
+  }
+  if (replaced == original) {
+    HEDDLE_RETURN_IF_ERROR(found);
+  }
   Redirects redirects;
   Producer& clone = Clone(editor.tree(), *original,
                           editor.directive().result.text, redirects);
-  rerouter.Reroute(std::move(redirects));
+  redirects.clear();
+  for (size_t i = 0; i < clone.source.symbols.size(); ++i) {
+    redirects[replaced->source.symbols[i]] = clone.source.symbols[i];
+  }
+  rerouter->Reroute(std::move(redirects));
   return NameResult(editor, clone);
 }
 

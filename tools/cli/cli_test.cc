@@ -254,7 +254,8 @@ TEST_F(CliTest, ExamplesMatchTheInterpreter) {
   for (const std::string& example : std::vector<std::string>{
            "attention.hd --size N=31,M=67,D=13,E=19",
            "bilateral_grid.hd" + picture, "blur.hd" + picture,
-           "cholesky.hd a=matrix.npy",
+           "blocked_lu.hd -D BLOCK=16 a=matrix.npy", "cholesky.hd a=matrix.npy",
+           "jacobi_time_tiled.hd steps=12" + picture,
            "conv_layer.hd --size N=2,H=11,W=9,CI=5,CO=19",
            "harris.hd" + picture, "hist_equalize.hd" + picture,
            "iir_blur.hd --size C=3" + picture, "jacobi2d.hd" + picture,

@@ -1,0 +1,178 @@
+// What lowering makes of a schedule, and how it refuses one. That the answers
+// are right is the business of //testing.
+
+#include "heddle/passes/lower/lower.h"
+
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "heddle/frontend/parse.h"
+#include "heddle/ir/printer.h"
+#include "heddle/passes/loop/simplify.h"
+
+namespace heddle {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr char kStencil[] = R"(kernel k(a: f32[H, W]) -> (out: f32[H, W]) {
+  func f[y, x] = repeat_edge(a)[y, x] * 2
+  out[y, x] = f[y - 1, x] + f[y + 1, x]
+}
+)";
+
+constexpr char kProduct[] =
+    R"(kernel k(a: f32[M, K], b: f32[K, N]) -> (c: f32[M, N]) {
+  c[i, j] = sum(k in 0..K: a[i, k] * b[k, j])
+}
+)";
+
+constexpr char kScan[] = R"(kernel k(inout total: i32[N, M]) {
+  for i in 1..N, j in 0..M { total[i, j] += total[i - 1, j] }
+}
+)";
+
+// The simplified loops, or the refusal.
+std::string Loops(const std::string& kernel, const std::string& directives,
+                  bool strict = false) {
+  const absl::StatusOr<Module> module =
+      Parse({"k.hd", absl::StrCat(kernel, "schedule s for k {\n", directives,
+                                  "\n}\n")});
+  if (!module.ok()) {
+    ADD_FAILURE() << module.status();
+    return "";
+  }
+  absl::StatusOr<Function> function =
+      Lower(module->kernels[0], module->schedules[0], {.strict = strict});
+  if (!function.ok()) {
+    return std::string(function.status().message());
+  }
+  SimplifyFunction(*function);
+  return ToString(*function);
+}
+
+TEST(LowerTest, TailsAreBoundsNotGuards) {
+  EXPECT_THAT(Loops(kStencil, "out.split(x, xo, xi, 8)"),
+              AllOf(HasSubstr("for xo in 0..(W + 7) / 8"),
+                    HasSubstr("for xi in 0..min(8, W - xo * 8)"),
+                    Not(HasSubstr("if ")), Not(HasSubstr("allocate"))));
+}
+
+TEST(LowerTest, ReorderRecomputesTriangularBounds) {
+  EXPECT_THAT(
+      Loops("kernel k(inout a: i32[N, N]) { for i in 0..N, j in 0..i { a[i, j] "
+            "= 1 } }\n",
+            "a.reorder(j, i)"),
+      AllOf(HasSubstr("for j in 0..N - 1"), HasSubstr("for i in j + 1..N")));
+}
+
+TEST(LowerTest, ATileHasAConstantSize) {
+  EXPECT_THAT(
+      Loops(kStencil,
+            "out.tile(y, x, yo, xo, yi, xi, 4, 8); f.compute_at(out, xo)"),
+      HasSubstr("in stack(6, 8)"));
+}
+
+TEST(LowerTest, AWindowSlidesAndFolds) {
+  EXPECT_THAT(Loops(kStencil, "f.store_root().compute_at(out, y)"),
+              AllOf(HasSubstr("folded 4"), HasSubstr("f.y.new_min")));
+  EXPECT_THAT(
+      Loops(kStencil, "f.store_root().compute_at(out, y).fold_storage(y, 3)"),
+      HasSubstr("folded 3"));
+  EXPECT_THAT(
+      Loops(kStencil, "out.parallel(y); f.store_root().compute_at(out, y)"),
+      Not(HasSubstr("new_min")));
+}
+
+TEST(LowerTest, StorageDirectivesShapeTheAllocation) {
+  EXPECT_THAT(
+      Loops(kStencil,
+            "out.tile(y, x, yo, xo, yi, xi, 4, 8); f.compute_at(out, xo)"
+            ".split_storage(x, xo, xi, 4).reorder_storage(xo, y, "
+            "xi).align_storage(y, 4).pad_storage(xi, 1)"),
+      HasSubstr("in stack(2, 8, 5)"));
+}
+
+TEST(LowerTest, ALargeAccumulatorLivesInItsTarget) {
+  EXPECT_THAT(Loops(kProduct, "c.reorder(k, i, j)"),
+              Not(HasSubstr("allocate")));
+  EXPECT_THAT(Loops(kProduct, "c.split(j, jo, ji, 8).reorder(k, ji)"),
+              HasSubstr("in stack(8)"));
+}
+
+TEST(LowerTest, PrefetchLooksAhead) {
+  EXPECT_THAT(Loops(kProduct, "c.prefetch(b, k, 8)"), HasSubstr("[k + 8, j]"));
+}
+
+TEST(LowerTest, ARefusalShowsTwoIterationsAndANeighbour) {
+  EXPECT_EQ(Loops(kScan, "total.parallel(i)"),
+            "k.hd:5:7: error: cannot run loop `i` of `total` in parallel\n"
+            "    total.parallel(i)\n"
+            "          ^~~~~~~~~~~\n"
+            "k.hd:2:45: note: iteration i = 2, j = 0 reads total[1, 0], which "
+            "iteration i = 1, j = 0 updates\n"
+            "help: `j` carries no dependence: try `total.parallel(j)`");
+}
+
+TEST(LowerTest, NeighboursAreSkewsShiftsAndAtomics) {
+  EXPECT_THAT(Loops("kernel k(inout a: i32[N, N]) { for i in 1..N, j in 0..N - "
+                    "1 { a[i, j] += a[i - 1, j + 1] } }\n",
+                    "a.reorder(j, i)"),
+              HasSubstr("try `a.skew(i, j, 1); a.reorder(j, i)`"));
+  EXPECT_THAT(Loops("kernel k(inout a: i32[N]) -> (b: i32[N - 2]) { a[i] += 1; "
+                    "b[i] = a[i + 2] }\n",
+                    "b.compute_with(a, i)"),
+              HasSubstr("try `b.shift(i, 2); b.compute_with(a, i)`"));
+  EXPECT_THAT(
+      Loops(
+          "kernel k(a: i32[N]) -> (s: i32[]) { s[] = sum(i in 0..N: a[i]) }\n",
+          "s.parallel(i)"),
+      HasSubstr("try `s.atomic(); s.parallel(i)`"));
+}
+
+TEST(LowerTest, StrictKeepsTheOrderOfFloatReductions) {
+  for (const char* directives :
+       {"c.vectorize(k, 4)", "c.split(k, ko, ki, 4).reorder(ki, ko)",
+        "c.atomic().parallel(k)", "part = c.rfactor(k, u)"}) {
+    EXPECT_THAT(Loops(kProduct, directives, true),
+                HasSubstr("--strict keeps the order"));
+    EXPECT_THAT(Loops(kProduct, directives), Not(HasSubstr("error")));
+  }
+  EXPECT_THAT(Loops(kProduct, "c.reorder(k, i, j).vectorize(j, 4)", true),
+              Not(HasSubstr("error")));
+}
+
+TEST(LowerTest, ExplosionsAreRefusedWithTheirSize) {
+  EXPECT_THAT(Loops(kProduct, "c.unroll(i, 1000).unroll(j, 1000)"),
+              HasSubstr("its 1000 copies would have a size of"));
+  EXPECT_THAT(Loops(kProduct, "c.vectorize(j, 5000)"),
+              HasSubstr("it would have 5000 lanes"));
+  EXPECT_THAT(Loops(R"(kernel k(a: i32[N]) -> (b: i32[N]) {
+                         func f0[x] = repeat_edge(a)[x]
+                         repeat l in 1..40 { func f$l[x] = f$(l - 1)[2 * x] + f$(l - 1)[2 * x + 1] }
+                         b[x] = f39[x % 4]
+                       }
+                       )",
+                    ""),
+              AllOf(HasSubstr("inlining would give `b` a size of"),
+                    HasSubstr("e+12 operations")));
+}
+
+TEST(LowerTest, AFuncWithNoBoundIsInlinedUnlessItIsPlaced) {
+  const std::string gather = R"(kernel k(at: i64[N]) -> (b: i64[N]) {
+    func f[x] = sum(r in 0..3: x * r)
+    b[i] = f[at[i]]
+  }
+  )";
+  EXPECT_THAT(Loops(gather, ""),
+              AllOf(Not(HasSubstr("error")), Not(HasSubstr("allocate f"))));
+  EXPECT_THAT(Loops(gather, "f.compute_root()"),
+              HasSubstr("has no bound in `x`"));
+}
+
+}  // namespace
+}  // namespace heddle
