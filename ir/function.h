@@ -71,10 +71,20 @@ struct Dimension {
   std::vector<Mode> modes;  // A parameter's are filled in by `unpack`.
 };
 
+// Permutes a buffer's offsets: the `bits` bits from `base + shift` up are XORed
+// into those from `base` up. With a negative shift, the bits from `base` up go
+// into those from `base - shift` up.
+struct OffsetSwizzle {
+  int bits = 0;
+  int base = 0;
+  int shift = 0;
+};
+
 struct Buffer {
   Expr symbol;  // A kBuffer variable; after `flatten`, a kPointer.
   Scalar element = Scalar::kF32;
   std::vector<Dimension> dimensions;  // Empty after `flatten`.
+  OffsetSwizzle swizzle;              // Only an Allocate's may have bits.
 };
 
 enum class LoopKind : uint8_t {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace heddle {
 namespace {
@@ -28,9 +30,18 @@ size_t LineStart(std::string_view text, size_t offset) {
 
 }  // namespace
 
+Location Location::At(std::string path, int line, int column) {
+  return {std::make_shared<const Source>(Source{
+      .path = std::move(path), .line = std::max(line, 1), .column = column})};
+}
+
 std::string Location::ToString() const {
   if (source == nullptr) {
     return "";
+  }
+  if (source->line != 0) {
+    return source->path + ":" + std::to_string(source->line) +
+           (source->column != 0 ? ":" + std::to_string(source->column) : "");
   }
   const std::string_view before =
       std::string_view(source->text).substr(0, begin);
@@ -42,7 +53,7 @@ std::string Location::ToString() const {
 }
 
 std::string Location::Excerpt() const {
-  if (source == nullptr) {
+  if (source == nullptr || source->line != 0) {
     return "";
   }
   const std::string_view text = source->text;
