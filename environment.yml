@@ -8,6 +8,8 @@ dependencies:
   - buildifier=8.5.1
   - gxx=14.4.0
   - sysroot_linux-64=2.28
+  # To build the runtime that goes into libraries for 64-bit Arm.
+  - sysroot_linux-aarch64=2.28
   # PoCL 7.1 holds the whole LLVM family at 19.
   - clangxx=19.1.7
   - clang-tools=19.1.7
