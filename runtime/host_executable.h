@@ -11,9 +11,8 @@
 
 namespace heddle {
 
-// `kernel` gets checked arguments, whose data is aligned for the element and
-// dense in the last dimension: other tensors go through a packed copy. `code`
-// is whatever keeps `kernel` loaded.
+// `kernel` is called through heddle_call, as that of a compiled library is.
+// `code` is whatever keeps it loaded.
 std::unique_ptr<Executable> MakeHostExecutable(Signature signature,
                                                HeddleKernel kernel,
                                                std::shared_ptr<void> code);

@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "dlpack/dlpack.h"
 #include "heddle/runtime/argument.h"
+#include "heddle/runtime/core/core.h"
 
 namespace heddle {
 
@@ -33,18 +34,26 @@ struct Signature {
 
   static Signature Of(const Artifact& artifact);
 
-  // Checks the arguments' number, kinds, types and ranks, and that no written
-  // tensor overlaps itself or another. Sizes are the compiled code's to check,
-  // and where a tensor lives is the device's.
-  //
-  // Fills a slot for each argument: it starts with the DLTensor*, or with the
-  // scalar as the parameter's type lays it out in memory.
+  // Checks the arguments' number and kinds, and fills a slot for each: it
+  // starts with the DLTensor*, or with the scalar as the parameter's type lays
+  // it out in memory.
+  absl::Status Fill(std::span<const Argument> arguments,
+                    std::span<uint64_t> slots) const;
+
+  // Also checks the tensors, as heddle_check does. Sizes are the compiled
+  // code's to check, and where a tensor lives is the device's.
   absl::Status Bind(std::span<const Argument> arguments,
                     std::span<uint64_t> slots) const;
+
+  // They point into this signature.
+  std::vector<HeddleParameter> CoreParameters() const;
 
   std::string kernel_name;
   std::vector<Parameter> parameters;
 };
+
+// How a call has ended.
+absl::Status StatusOf(const HeddleCall& call);
 
 }  // namespace heddle
 

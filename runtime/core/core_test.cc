@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -157,6 +158,29 @@ TEST(AllocatorTest, AZeroFactorExcusesAnOverflow) {
   EXPECT_EQ(heddle_allocate(&call, &live, "t", factors, 2), nullptr);
   EXPECT_NE(std::strstr(call.message, "`t`"), nullptr);
   heddle_free_all(&live);
+}
+
+TEST(BoundaryTest, RefusesJustTheStridesThatOverlap) {
+  const HeddleParameter parameter = {"t", "", HEDDLE_OUTPUT, 3, {kDLInt, 8, 1}};
+  char data = 0;
+  int64_t shape[] = {2, 3, 4};
+  int64_t strides[3];
+  DLTensor tensor = {&data, {kDLCPU, 0}, 3, parameter.dtype, shape, strides};
+  const auto slot = reinterpret_cast<uint64_t>(&tensor);
+  for (int choice = 0; choice < 25 * 25 * 25; ++choice) {
+    strides[0] = choice % 25 - 12;
+    strides[1] = choice / 25 % 25 - 12;
+    strides[2] = choice / 625 - 12;
+    std::set<int64_t> places;
+    for (int64_t i = 0; i < 24; ++i) {
+      places.insert(i / 12 * strides[0] + i / 4 % 3 * strides[1] +
+                    i % 4 * strides[2]);
+    }
+    HeddleCall call = {};
+    ASSERT_EQ(heddle_check(&call, &parameter, 1, &slot),
+              places.size() == 24 ? HEDDLE_OK : HEDDLE_ERROR_OVERLAP)
+        << strides[0] << ", " << strides[1] << ", " << strides[2];
+  }
 }
 
 }  // namespace
