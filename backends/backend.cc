@@ -39,7 +39,11 @@ Artifact::Parameter::Kind KindOf(BufferBinding::Access access) {
                                                  : Artifact::Parameter::INOUT;
 }
 
-void DescribeParameters(const Function& function, Artifact& artifact) {
+Artifact Describe(const Function& function, const std::string& target) {
+  Artifact artifact;
+  artifact.set_format_version(kArtifactVersion);
+  artifact.set_target(target);
+  artifact.set_kernel_name(function.name);
   auto binding = function.buffer_map.begin();
   for (Expr variable : function.parameters) {
     Artifact::Parameter& parameter = *artifact.add_parameters();
@@ -58,6 +62,7 @@ void DescribeParameters(const Function& function, Artifact& artifact) {
     parameter.set_type_code(dtype.code);
     parameter.set_type_bits(dtype.bits);
   }
+  return artifact;
 }
 
 absl::Status UnknownTarget(std::string_view target,
@@ -80,11 +85,7 @@ absl::Status UnknownTarget(std::string_view target,
 }  // namespace
 
 absl::StatusOr<Artifact> Backend::Compile(const Function& function) const {
-  Artifact artifact;
-  artifact.set_format_version(kArtifactVersion);
-  artifact.set_target(target());
-  artifact.set_kernel_name(function.name);
-  DescribeParameters(function, artifact);
+  Artifact artifact = Describe(function, target());
   HEDDLE_RETURN_IF_ERROR(Emit(function, artifact));
   return artifact;
 }
@@ -94,6 +95,18 @@ absl::StatusOr<std::unique_ptr<Executable>> Backend::Build(
   HEDDLE_RETURN_IF_ERROR(ProbeTarget(target()));
   HEDDLE_ASSIGN_OR_RETURN(const Artifact artifact, Compile(function));
   return LoadArtifact(artifact);
+}
+
+absl::StatusOr<StaticLibrary> Backend::CompileLibrary(
+    const Function& function, std::string_view name) const {
+  return EmitLibrary(function, Describe(function, target()), name);
+}
+
+absl::StatusOr<StaticLibrary> Backend::EmitLibrary(
+    const Function& /*function*/, const Artifact& /*description*/,
+    std::string_view /*name*/) const {
+  return ErrorAt({}, absl::StrCat("the target `", target(),
+                                  "` cannot compile a kernel to a library"));
 }
 
 bool RegisterBackend(BackendInfo info) {

@@ -31,6 +31,12 @@ enum class Listing : uint8_t {
   kAssembly,  // What comes back.
 };
 
+// A kernel for programs to link.
+struct StaticLibrary {
+  std::string archive;     // The bytes of the `.a`.
+  std::string link_flags;  // What must follow it on the linker's command line.
+};
+
 // Compiles for one target. Its methods take a function that has been through
 // the standard pipeline and then passes().
 class Backend {
@@ -53,10 +59,21 @@ class Backend {
   absl::StatusOr<std::unique_ptr<Executable>> Build(
       const Function& function) const;
 
+  // Compiles to a library that defines the C function `name`, as CHeader in
+  // heddle/backends/c_header.h declares it, and heddle/runtime/core/api.h.
+  absl::StatusOr<StaticLibrary> CompileLibrary(const Function& function,
+                                               std::string_view name) const;
+
  private:
   // Sets the artifact's code and requirements; the rest is filled in already.
   virtual absl::Status Emit(const Function& function,
                             Artifact& artifact) const = 0;
+
+  // `description` is the function's artifact, without the code. By default, a
+  // backend refuses.
+  virtual absl::StatusOr<StaticLibrary> EmitLibrary(
+      const Function& function, const Artifact& description,
+      std::string_view name) const;
 };
 
 struct BackendInfo {

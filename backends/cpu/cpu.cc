@@ -1,7 +1,6 @@
 // The two sides of the `cpu` backend, and their registration.
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,6 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "heddle/backends/backend.h"
+#include "heddle/backends/cpu/archive.h"
 #include "heddle/backends/cpu/jit.h"
 #include "heddle/backends/cpu/machine.h"
 #include "heddle/backends/cpu/toolchain.h"
@@ -26,28 +26,28 @@ constexpr char kName[] = "cpu";
 class CpuBackend final : public Backend {
  public:
   static std::unique_ptr<Backend> Create(std::string_view variant) {
-    std::optional<Machine> machine = Machine::Find(variant);
-    return machine.has_value()
-               ? std::make_unique<CpuBackend>(variant, *std::move(machine))
-               : nullptr;
+    std::vector<Machine> machines = Machine::FindAll(variant);
+    return machines.empty()
+               ? nullptr
+               : std::make_unique<CpuBackend>(variant, std::move(machines));
   }
 
-  CpuBackend(std::string_view variant, Machine machine)
-      : variant_(variant), machine_(std::move(machine)) {}
+  CpuBackend(std::string_view variant, std::vector<Machine> machines)
+      : variant_(variant), machines_(std::move(machines)) {}
 
   std::string target() const override {
     return TargetName{kName, variant_}.ToString();
   }
 
   Capabilities capabilities() const override {
-    return {.vector_bytes = machine_.vector_bytes(),
-            .vector_registers = machine_.vector_registers()};
+    return {.vector_bytes = machines_[0].vector_bytes(),
+            .vector_registers = machines_[0].vector_registers()};
   }
 
   absl::StatusOr<std::string> Show(const Function& function,
                                    Listing listing) const override {
     return Translate(
-        function, machine_,
+        function, machines_,
         listing == Listing::kCode ? Product::kLlvmIr : Product::kAssembly);
   }
 
@@ -55,26 +55,40 @@ class CpuBackend final : public Backend {
   absl::Status Emit(const Function& function,
                     Artifact& artifact) const override {
     HEDDLE_ASSIGN_OR_RETURN(*artifact.mutable_code(),
-                            Translate(function, machine_, Product::kObject));
-    for (const std::string& requirement : machine_.Requirements()) {
+                            Translate(function, machines_, Product::kObject));
+    for (const std::string& requirement : Requirements(machines_)) {
       artifact.add_requirements(requirement);
     }
     return absl::OkStatus();
   }
 
+  absl::StatusOr<StaticLibrary> EmitLibrary(
+      const Function& function, const Artifact& description,
+      std::string_view name) const override {
+    const Signature signature = Signature::Of(description);
+    const CFunction entry = {std::string(name), signature.CoreParameters()};
+    HEDDLE_ASSIGN_OR_RETURN(
+        const std::string object,
+        Translate(function, machines_, Product::kObject, &entry));
+    StaticLibrary library = {.link_flags = "-lpthread -lm"};
+    HEDDLE_ASSIGN_OR_RETURN(library.archive,
+                            ArchiveWithRuntime(name, object, machines_[0]));
+    return library;
+  }
+
   std::string variant_;
-  Machine machine_;
+  std::vector<Machine> machines_;
 };
 
 class CpuDevice final : public Device {
  public:
   absl::Status Probe(std::string_view variant) const override {
-    const std::optional<Machine> machine = Machine::Find(variant);
-    if (!machine.has_value()) {
+    const std::vector<Machine> machines = Machine::FindAll(variant);
+    if (machines.empty()) {
       return absl::UnavailableError("error: unknown processor `" +
                                     std::string(variant) + "`");
     }
-    return CheckHost(machine->Requirements());
+    return CheckHost(Requirements(machines));
   }
 
   absl::StatusOr<std::unique_ptr<Executable>> Load(
@@ -93,7 +107,7 @@ class CpuDevice final : public Device {
     RegisterBackend(
         {.name = kName,
          .summary = "vectorized, threaded native code, through LLVM",
-         .variants = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4",
+         .variants = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "multi",
                       "aarch64"},
          .create = CpuBackend::Create}) &&
     RegisterDevice(kName, std::make_unique<CpuDevice>());

@@ -15,6 +15,8 @@
 #include "heddle/backends/cpu/emit_expr.h"
 #include "heddle/backends/cpu/frame.h"
 #include "heddle/ir/traverse_stmt.h"
+#include "heddle/runtime/core/core.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/ErrorHandling.h"
 
@@ -74,6 +76,20 @@ class StmtEmitter {
   // `stack_bytes` are in use in the functions that call this one.
   StmtEmitter(Frame& frame, int64_t stack_bytes)
       : frame_(frame), b_(frame.builder()), stack_bytes_(stack_bytes) {}
+
+  // Finds the checks of the arguments, which come before any work and depend on
+  // no array's contents.
+  void NoteRefusals(const Block& body) {
+    for (const Stmt& stmt : body) {
+      const auto* let = std::get_if<Let>(&stmt);
+      const auto* check = std::get_if<Assert>(&stmt);
+      if (check != nullptr && !check->condition.Has(Expr::kHasLoad)) {
+        refusals_.insert(check);
+      } else if (let == nullptr || let->value.Has(Expr::kHasLoad)) {
+        return;
+      }
+    }
+  }
 
   void EmitBlock(const Block& block) {
     const size_t scope = frame_.BeginScope();
@@ -194,6 +210,16 @@ class StmtEmitter {
     ContinueIn(after);
   }
 
+  int CodeOf(const Assert& check) const {
+    if (!refusals_.contains(&check)) {
+      return HEDDLE_ERROR_BOUNDS;
+    }
+    // Types and ranks do not get this far.
+    return std::ranges::count(check.values, Op::kTensorField, &Expr::op) > 0
+               ? HEDDLE_ERROR_SHAPE
+               : HEDDLE_ERROR_CONDITION;
+  }
+
   void Emit(const Assert& check) {
     Value* holds = EmitExpr(frame_, check.condition);
     llvm::BasicBlock* report = b_.NewBlock("report");
@@ -202,8 +228,9 @@ class StmtEmitter {
     b_.SetInsertPoint(report);
     const size_t scope = frame_.BeginScope();
     CallRuntime(
-        b_, "heddle_fail", b_.getVoidTy(),
-        {frame_.call(), Text(check.location.ToString()), Text(check.message),
+        b_, "heddle_fail_with", b_.getVoidTy(),
+        {frame_.call(), b_.getInt32(CodeOf(check)),
+         Text(check.location.ToString()), Text(check.message),
          IndexArray(EmitAll(check.values)), b_.getInt64(check.values.size())})
         ->addFnAttr(llvm::Attribute::Cold);
     frame_.EndScope(scope);
@@ -373,6 +400,7 @@ class StmtEmitter {
   int64_t stack_bytes_;
   int live_tiles_ = 0;
   std::vector<LiveBuffer> buffers_;
+  llvm::DenseSet<const Assert*> refusals_;
   Value* heap_list_ = nullptr;  // A HeddleAllocations.
   llvm::BasicBlock* failed_ = nullptr;
 };
@@ -396,8 +424,8 @@ void BindTable(Frame& frame, const ConstantBuffer& table) {
 
 }  // namespace
 
-void EmitFunction(const Function& function, const Machine& machine,
-                  llvm::Module& module) {
+llvm::Function* EmitFunction(const Function& function, const Machine& machine,
+                             llvm::Module& module) {
   llvm::Function* entry = NewFunction(module, kEntrySymbol, 0);
   entry->setLinkage(llvm::Function::ExternalLinkage);
   Frame frame(entry, machine, function.strict);
@@ -418,8 +446,10 @@ void EmitFunction(const Function& function, const Machine& machine,
     BindTable(frame, table);
   }
   StmtEmitter emitter(frame, 0);
+  emitter.NoteRefusals(function.body);
   emitter.EmitBlock(function.body);
   emitter.Finish();
+  return entry;
 }
 
 }  // namespace heddle::cpu

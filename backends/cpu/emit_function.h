@@ -7,6 +7,7 @@
 #include "heddle/ir/function.h"
 
 namespace llvm {
+class Function;
 class Module;
 }  // namespace llvm
 
@@ -16,9 +17,10 @@ namespace heddle::cpu {
 // user's becomes a symbol.
 inline constexpr char kEntrySymbol[] = "heddle_kernel";
 
-// `module` has its data layout already.
-void EmitFunction(const Function& function, const Machine& machine,
-                  llvm::Module& module);
+// `module` has its data layout already. Returns the kernel, which the functions
+// that it calls follow.
+llvm::Function* EmitFunction(const Function& function, const Machine& machine,
+                             llvm::Module& module);
 
 }  // namespace heddle::cpu
 

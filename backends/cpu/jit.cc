@@ -28,7 +28,9 @@ orc::SymbolMap RuntimeSymbols(orc::LLJIT& jit) {
                                           llvm::JITSymbolFlags::Exported};
   };
   add("heddle_allocate", heddle_allocate);
+  add("heddle_dispatch", heddle_dispatch);
   add("heddle_fail", heddle_fail);
+  add("heddle_fail_with", heddle_fail_with);
   add("heddle_free", heddle_free);
   add("heddle_free_all", heddle_free_all);
   add("heddle_parallel_for", heddle_parallel_for);

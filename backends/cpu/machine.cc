@@ -5,11 +5,13 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringRef.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/X86TargetParser.h"
 
@@ -56,6 +58,34 @@ std::optional<Machine> Machine::Find(std::string_view variant) {
   return machine;
 }
 
+std::vector<Machine> Machine::FindAll(std::string_view variant) {
+  llvm::SmallVector<llvm::StringRef> names;
+  llvm::StringRef(variant == "multi" ? "x86-64-v4,x86-64-v3,x86-64-v2,x86-64"
+                                     : variant)
+      .split(names, ',');
+  std::vector<Machine> machines;
+  for (const llvm::StringRef name : names) {
+    std::optional<Machine> machine = Find(name);
+    if (!machine || (names.size() > 1 && (name.empty() || machine->is_arm()))) {
+      return {};
+    }
+    if (std::ranges::count(machines, machine->processor, &Machine::processor) ==
+        0) {
+      machines.push_back(*std::move(machine));
+    }
+  }
+  std::ranges::stable_sort(machines, [](const Machine& a, const Machine& b) {
+    return std::pair(a.vector_bytes(), a.features.size()) >
+           std::pair(b.vector_bytes(), b.features.size());
+  });
+  return machines;
+}
+
+Machine Machine::Baseline() const {
+  return {.architecture = architecture,
+          .processor = is_arm() ? "generic" : "x86-64"};
+}
+
 bool Machine::Has(std::string_view feature) const {
   return std::binary_search(features.begin(), features.end(), feature);
 }
@@ -71,9 +101,25 @@ int Machine::vector_registers() const {
   return is_arm() || Has("avx512bw") ? 32 : 16;
 }
 
-std::vector<std::string> Machine::Requirements() const {
-  std::vector<std::string> requirements = {architecture};
-  requirements.insert(requirements.end(), features.begin(), features.end());
+std::string Machine::FeatureString() const {
+  std::string text;
+  for (const std::string& feature : features) {
+    text.append(text.empty() ? "+" : ",+").append(feature);
+  }
+  for (const std::string& feature : missing_features) {
+    text.append(text.empty() ? "-" : ",-").append(feature);
+  }
+  return text;
+}
+
+std::vector<std::string> Requirements(std::span<const Machine> machines) {
+  std::vector<std::string> requirements = {machines[0].architecture};
+  for (const std::string& feature : machines[0].features) {
+    if (std::ranges::all_of(machines,
+                            [&](const Machine& m) { return m.Has(feature); })) {
+      requirements.push_back(feature);
+    }
+  }
   return requirements;
 }
 

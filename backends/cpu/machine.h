@@ -18,6 +18,14 @@ struct Machine {
   // processors and levels.
   static std::optional<Machine> Find(std::string_view variant);
 
+  // The machines that a variant has code for, the most capable first; none if
+  // it is unknown. Besides those above, it may be several x86-64 ones with
+  // commas between, or "multi" for every level.
+  static std::vector<Machine> FindAll(std::string_view variant);
+
+  // The least of this architecture.
+  Machine Baseline() const;
+
   bool Has(std::string_view feature) const;
   bool is_arm() const { return architecture == "aarch64"; }
   bool has_fma() const { return is_arm() || Has("fma"); }
@@ -25,8 +33,8 @@ struct Machine {
   int vector_bytes() const;
   int vector_registers() const;
 
-  // What its code needs of a host: the architecture, then the features.
-  std::vector<std::string> Requirements() const;
+  // As LLVM takes them: "+avx,-fma".
+  std::string FeatureString() const;
 
   std::string architecture;
   std::string processor;
@@ -34,6 +42,10 @@ struct Machine {
   // Those that `processor` may imply, but that this host has switched off.
   std::vector<std::string> missing_features;
 };
+
+// What a host needs for the code of any of them: the architecture, then the
+// features.
+std::vector<std::string> Requirements(std::span<const Machine> machines);
 
 // kUnavailable, with what is lacking, unless the host meets the requirements.
 absl::Status CheckHost(std::span<const std::string> requirements);

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -39,17 +40,11 @@ absl::StatusOr<std::unique_ptr<llvm::TargetMachine>> CreateTargetMachine(
   if (target == nullptr) {
     return absl::InternalError(error);
   }
-  std::string features;
-  for (const std::string& feature : machine.features) {
-    features.append(features.empty() ? "+" : ",+").append(feature);
-  }
-  for (const std::string& feature : machine.missing_features) {
-    features.append(features.empty() ? "-" : ",-").append(feature);
-  }
   llvm::TargetOptions options;
   options.MCOptions.AsmVerbose = true;
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, machine.processor, features, options, llvm::Reloc::PIC_));
+      triple, machine.processor, machine.FeatureString(), options,
+      llvm::Reloc::PIC_));
 }
 
 absl::Status Optimize(llvm::Module& module, llvm::TargetMachine& target) {
@@ -88,8 +83,13 @@ void InitializeLlvm() {
 }
 
 absl::StatusOr<std::string> Translate(const Function& function,
-                                      const Machine& machine, Product product) {
-  const auto created = CreateTargetMachine(machine);
+                                      std::span<const Machine> machines,
+                                      Product product,
+                                      const CFunction* c_function) {
+  // A loader checks the processor itself, so a single version needs no front.
+  const bool is_bare = machines.size() == 1 && c_function == nullptr;
+  const auto created =
+      CreateTargetMachine(is_bare ? machines[0] : machines[0].Baseline());
   if (!created.ok()) {
     return created.status();
   }
@@ -99,7 +99,11 @@ absl::StatusOr<std::string> Translate(const Function& function,
   llvm::Module module("heddle", context);
   module.setTargetTriple(target.getTargetTriple().str());
   module.setDataLayout(target.createDataLayout());
-  EmitFunction(function, machine, module);
+  if (is_bare) {
+    EmitFunction(function, machines[0], module);
+  } else {
+    EmitVersions(function, machines, c_function, module);
+  }
 
   llvm::SmallString<0> output;
   llvm::raw_svector_ostream stream(output);

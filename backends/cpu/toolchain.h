@@ -4,9 +4,11 @@
 #define HEDDLE_BACKENDS_CPU_TOOLCHAIN_H_
 
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "heddle/backends/cpu/emit_entry.h"
 #include "heddle/backends/cpu/machine.h"
 #include "heddle/ir/function.h"
 
@@ -18,8 +20,12 @@ enum class Product : uint8_t {
   kObject,  // Position-independent ELF.
 };
 
+// The code has a version for each machine. It exports `c_function`, or else a
+// HeddleKernel.
 absl::StatusOr<std::string> Translate(const Function& function,
-                                      const Machine& machine, Product product);
+                                      std::span<const Machine> machines,
+                                      Product product,
+                                      const CFunction* c_function = nullptr);
 
 // Registers the targets with LLVM, the first time.
 void InitializeLlvm();

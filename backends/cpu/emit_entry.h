@@ -1,0 +1,34 @@
+// What stands in front of a kernel's code: the choice among its versions for
+// different processors, and the function that C programs call. These run on
+// every processor of the architecture, and leave the work to runtime/core.
+
+#ifndef HEDDLE_BACKENDS_CPU_EMIT_ENTRY_H_
+#define HEDDLE_BACKENDS_CPU_EMIT_ENTRY_H_
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "heddle/backends/cpu/machine.h"
+#include "heddle/ir/function.h"
+#include "heddle/runtime/core/core.h"
+
+namespace llvm {
+class Module;
+}  // namespace llvm
+
+namespace heddle::cpu {
+
+struct CFunction {
+  std::string name;
+  std::vector<HeddleParameter> parameters;
+};
+
+// Emits a version of `function` for each machine, in order of preference. The
+// module exports only `c_function`, or kEntrySymbol if that is null.
+void EmitVersions(const Function& function, std::span<const Machine> machines,
+                  const CFunction* c_function, llvm::Module& module);
+
+}  // namespace heddle::cpu
+
+#endif  // HEDDLE_BACKENDS_CPU_EMIT_ENTRY_H_
