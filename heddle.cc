@@ -12,10 +12,12 @@
 #include "absl/strings/str_join.h"
 #include "heddle/backends/backend.h"
 #include "heddle/backends/interp/interpreter.h"
+#include "heddle/backends/interp/loop_interpreter.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/function.h"
 #include "heddle/ir/pass.h"
 #include "heddle/ir/printer.h"
+#include "heddle/ir/verifier.h"
 #include "heddle/large_stack.h"
 #include "heddle/passes/lower/lower.h"
 #include "heddle/passes/pipeline.h"
@@ -46,6 +48,26 @@ class Interpreted final : public Executable {
   Kernel kernel_;
 };
 
+class InterpretedLoops final : public Executable {
+ public:
+  explicit InterpretedLoops(Function function)
+      : function_(std::move(function)) {}
+
+  absl::Status Call(std::span<const Argument> arguments) const override {
+    absl::Status status =
+        OnLargeStack([&] { return interp::RunLoops(function_, arguments); });
+    if (!absl::IsInternal(status)) {
+      return status;
+    }
+    return ErrorAt(
+        {}, absl::StrCat("`", function_.name,
+                         "` breaks a rule of the loop IR: ", status.message()));
+  }
+
+ private:
+  Function function_;
+};
+
 std::vector<Pass> PassesFor(const Backend& backend) {
   std::vector<Pass> passes = StandardPipeline();
   for (Pass& pass : backend.passes()) {
@@ -54,15 +76,24 @@ std::vector<Pass> PassesFor(const Backend& backend) {
   return passes;
 }
 
-// Runs the passes up to `last_pass`, or all of them if that is empty.
-absl::StatusOr<Function> LowerFor(const Backend& backend, const Kernel& kernel,
-                                  const Schedule& schedule,
+// Runs the caller's passes, and then those that the function still needs, up to
+// `last_pass` if that is one of them.
+absl::StatusOr<Function> LowerFor(const Backend& backend, Function function,
                                   const CompileOptions& options,
                                   std::string_view last_pass = "") {
-  HEDDLE_ASSIGN_OR_RETURN(Function function,
-                          Lower(kernel, schedule, {.strict = options.strict}));
-  HEDDLE_RETURN_IF_ERROR(RunPasses(PassesFor(backend), function,
-                                   {.stop_after = std::string(last_pass)}));
+  HEDDLE_ASSIGN_OR_RETURN(function, ApplyPasses(std::move(function), options));
+  // Running nothing on a lowered function keeps it as it was written.
+  std::vector<Pass> passes = PassesFor(backend);
+  const auto last = std::ranges::find(passes, last_pass, &Pass::name);
+  passes.erase(last == passes.end() ? last : last + 1, passes.end());
+  if (IsLowered(function)) {
+    passes.erase(passes.begin(),
+                 passes.begin() + std::min(std::ssize(passes),
+                                           std::ssize(StandardPipeline())));
+  }
+  HEDDLE_RETURN_IF_ERROR(
+      RunPasses(passes, function,
+                {.observer = options.observer, .skips_optional = true}));
   return function;
 }
 
@@ -74,6 +105,13 @@ absl::Status Unknown(std::string_view what, std::string_view name,
       .status();
 }
 
+absl::Status CheckStage(std::string_view stage, const CompileOptions& options) {
+  HEDDLE_ASSIGN_OR_RETURN(const auto stages, StageNames(options));
+  return std::ranges::count(stages, stage) > 0
+             ? absl::OkStatus()
+             : Unknown("stage", stage, stages);
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Executable>> Compile(
@@ -82,10 +120,58 @@ absl::StatusOr<std::unique_ptr<Executable>> Compile(
   if (options.target == kInterpreterTarget) {
     return std::make_unique<Interpreted>(kernel);
   }
-  return OnLargeStack([&]() -> absl::StatusOr<std::unique_ptr<Executable>> {
+  HEDDLE_RETURN_IF_ERROR(CreateBackend(options.target).status());
+  HEDDLE_ASSIGN_OR_RETURN(Function function,
+                          LowerToLoops(kernel, schedule, options));
+  return Compile(std::move(function), options);
+}
+
+absl::StatusOr<Function> LowerToLoops(const Kernel& kernel,
+                                      const Schedule& schedule,
+                                      const CompileOptions& options) {
+  return OnLargeStack([&]() -> absl::StatusOr<Function> {
+    HEDDLE_ASSIGN_OR_RETURN(
+        Function function, Lower(kernel, schedule, {.strict = options.strict}));
+    // A fault that is found here is ours; later it would be the caller's.
+    HEDDLE_RETURN_IF_ERROR(Verify(function));
+    return function;
+  });
+}
+
+absl::StatusOr<Function> ApplyPasses(Function function,
+                                     const CompileOptions& options) {
+  return OnLargeStack([&]() -> absl::StatusOr<Function> {
+    if (const absl::Status status = Verify(function); !status.ok()) {
+      return ErrorAt({}, status.message());
+    }
+    function.strict = function.strict || options.strict;
+    if (!options.passes.empty()) {
+      HEDDLE_RETURN_IF_ERROR(
+          RunPasses(options.passes, function, {.observer = options.observer}));
+    }
+    return std::move(function);
+  });
+}
+
+absl::StatusOr<Function> LowerForTarget(Function function,
+                                        const CompileOptions& options) {
+  return OnLargeStack([&]() -> absl::StatusOr<Function> {
     HEDDLE_ASSIGN_OR_RETURN(const auto backend, CreateBackend(options.target));
-    HEDDLE_ASSIGN_OR_RETURN(const Function function,
-                            LowerFor(*backend, kernel, schedule, options));
+    return LowerFor(*backend, std::move(function), options);
+  });
+}
+
+absl::StatusOr<std::unique_ptr<Executable>> Compile(
+    Function function, const CompileOptions& options) {
+  return OnLargeStack([&]() -> absl::StatusOr<std::unique_ptr<Executable>> {
+    if (options.target == kInterpreterTarget) {
+      HEDDLE_ASSIGN_OR_RETURN(function,
+                              ApplyPasses(std::move(function), options));
+      return std::make_unique<InterpretedLoops>(std::move(function));
+    }
+    HEDDLE_ASSIGN_OR_RETURN(const auto backend, CreateBackend(options.target));
+    HEDDLE_ASSIGN_OR_RETURN(function,
+                            LowerFor(*backend, std::move(function), options));
     return backend->Build(function);
   });
 }
@@ -101,9 +187,7 @@ absl::StatusOr<std::unique_ptr<Executable>> Compile(
 
 absl::Status Check(const Kernel& kernel, const Schedule& schedule,
                    const CompileOptions& options) {
-  return OnLargeStack([&] {
-    return Lower(kernel, schedule, {.strict = options.strict}).status();
-  });
+  return LowerToLoops(kernel, schedule, options).status();
 }
 
 absl::StatusOr<std::vector<std::string>> StageNames(
@@ -126,10 +210,15 @@ absl::StatusOr<std::vector<std::string>> StageNames(
 absl::StatusOr<std::string> Show(const Kernel& kernel, const Schedule& schedule,
                                  std::string_view stage,
                                  const CompileOptions& options) {
-  HEDDLE_ASSIGN_OR_RETURN(const auto stages, StageNames(options));
-  if (std::ranges::find(stages, stage) == stages.end()) {
-    return Unknown("stage", stage, stages);
-  }
+  HEDDLE_RETURN_IF_ERROR(CheckStage(stage, options));
+  HEDDLE_ASSIGN_OR_RETURN(Function function,
+                          LowerToLoops(kernel, schedule, options));
+  return Show(std::move(function), stage, options);
+}
+
+absl::StatusOr<std::string> Show(Function function, std::string_view stage,
+                                 const CompileOptions& options) {
+  HEDDLE_RETURN_IF_ERROR(CheckStage(stage, options));
   const bool listing = stage == "code" || stage == "asm";
   std::string_view last_pass = stage == "loops" ? kLoopsPass : stage;
   if (listing || stage == "lowered") {
@@ -138,8 +227,7 @@ absl::StatusOr<std::string> Show(const Kernel& kernel, const Schedule& schedule,
   return OnLargeStack([&]() -> absl::StatusOr<std::string> {
     HEDDLE_ASSIGN_OR_RETURN(const auto backend, CreateBackend(options.target));
     HEDDLE_ASSIGN_OR_RETURN(
-        const Function function,
-        LowerFor(*backend, kernel, schedule, options, last_pass));
+        function, LowerFor(*backend, std::move(function), options, last_pass));
     if (!listing) {
       return ToString(function);
     }

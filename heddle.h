@@ -18,15 +18,19 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "heddle/frontend/parse.h"
+#include "heddle/ir/function.h"
 #include "heddle/ir/kernel.h"
+#include "heddle/ir/pass.h"
 #include "heddle/ir/schedule.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/passes/registry.h"
 #include "heddle/runtime/executable.h"
 #include "heddle/runtime/tensor.h"
 
 namespace heddle {
 
-// The reference interpreter, which ignores the schedule.
+// The reference interpreter, which ignores the schedule. It runs a Function as
+// loop IR.
 inline constexpr std::string_view kInterpreterTarget = "interp";
 
 struct CompileOptions {
@@ -34,6 +38,10 @@ struct CompileOptions {
   std::string target = "cpu";
   // Keeps the order of float reductions, and every rounding.
   bool strict = false;
+  // These run first, in this order. Whatever the function then still needs of
+  // the standard pipeline follows. FindPasses gives them by name.
+  std::vector<Pass> passes;
+  PassObserver observer;
 };
 
 // `name` may be empty if the module has one kernel.
@@ -55,6 +63,24 @@ absl::StatusOr<std::unique_ptr<Executable>> Compile(
     const Module& module, std::string_view kernel = "",
     std::string_view schedule = "auto", const CompileOptions& options = {});
 
+// Compile's steps, for those who work on the loop IR. A Function may be at any
+// stage. It is verified, and a fault in it is kInvalidArgument. Copies of one
+// share a Context, so only one thread at a time may work on them.
+
+// The loops that the schedule gives, before any pass.
+absl::StatusOr<Function> LowerToLoops(const Kernel& kernel,
+                                      const Schedule& schedule,
+                                      const CompileOptions& options = {});
+// Runs `options.passes`, and no others.
+absl::StatusOr<Function> ApplyPasses(Function function,
+                                     const CompileOptions& options);
+// Runs those, and then what is still needed: the result is what the target's
+// backend takes.
+absl::StatusOr<Function> LowerForTarget(Function function,
+                                        const CompileOptions& options = {});
+absl::StatusOr<std::unique_ptr<Executable>> Compile(
+    Function function, const CompileOptions& options = {});
+
 // Finds every fault in the kernel and the schedule, and generates no code. That
 // is the same on every target, the interpreter included.
 absl::Status Check(const Kernel& kernel, const Schedule& schedule,
@@ -65,7 +91,10 @@ absl::Status Check(const Kernel& kernel, const Schedule& schedule,
 absl::StatusOr<std::vector<std::string>> StageNames(
     const CompileOptions& options = {});
 
-// The program as text, at one stage of its compilation.
+// The program as text, at one stage of its compilation. A function that is past
+// that stage is printed as it is.
+absl::StatusOr<std::string> Show(Function function, std::string_view stage,
+                                 const CompileOptions& options = {});
 absl::StatusOr<std::string> Show(const Kernel& kernel, const Schedule& schedule,
                                  std::string_view stage,
                                  const CompileOptions& options = {});

@@ -4,6 +4,7 @@
 #ifndef HEDDLE_IR_PASS_H_
 #define HEDDLE_IR_PASS_H_
 
+#include <chrono>
 #include <functional>
 #include <string>
 
@@ -12,10 +13,22 @@
 namespace heddle {
 
 struct Pass {
-  std::string name;  // Unique in its pipeline: users ask for passes by name.
-  // Keeps the function's meaning, and cannot fail.
+  std::string name;  // Users ask for passes by name.
+  // Takes a verified function with no obstacle, keeps its meaning, and cannot
+  // fail.
   std::function<void(Function&)> function;
+  std::string summary;  // One line, for lists.
+  // Why the pass cannot take a function, as in "it still has buffers: run
+  // `flatten` first", or "" if it can. Unset if it takes any.
+  std::function<std::string(const Function&)> obstacle;
+  // Whether a backend can do without it.
+  bool is_optional = false;
 };
+
+// Sees what a pass made, before that is verified, and how long it took.
+using PassObserver =
+    std::function<void(const Pass& pass, const Function& result,
+                       std::chrono::duration<double> elapsed)>;
 
 }  // namespace heddle
 

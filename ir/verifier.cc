@@ -167,7 +167,7 @@ class Verifier {
   void Declare(const Buffer& buffer, bool read_only, const Block* owner) {
     Require(HasType(buffer.symbol, Scalar::kBuffer) ||
                 (HasType(buffer.symbol, Scalar::kPointer) &&
-                 buffer.dimensions.empty()),
+                 (owner == nullptr || buffer.dimensions.empty())),
             "is neither a buffer nor a flat pointer", buffer.symbol);
     for (const Dimension& dimension : buffer.dimensions) {
       Require(

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "heddle/ir/function.h"
 #include "heddle/ir/pass.h"
 
 namespace heddle {
@@ -13,6 +14,9 @@ namespace heddle {
 // its own arguments, accesses only pointers, and has only serial and parallel
 // loops.
 std::vector<Pass> StandardPipeline();
+
+// Whether a backend can take the function as it is.
+bool IsLowered(const Function& function);
 
 }  // namespace heddle
 

@@ -39,6 +39,15 @@ absl::Status RunPasses(std::span<const Pass> passes, Function& function,
   }
   HEDDLE_RETURN_IF_ERROR(VerifyAt("before the first pass", function));
   for (const Pass& pass : passes) {
+    const std::string obstacle = pass.obstacle ? pass.obstacle(function) : "";
+    if (!obstacle.empty()) {
+      if (pass.is_optional && options.skips_optional) {
+        continue;
+      }
+      return absl::FailedPreconditionError(
+          absl::StrCat("error: the pass `", pass.name, "` cannot take `",
+                       function.name, "`, because ", obstacle));
+    }
     const auto start = std::chrono::steady_clock::now();
     pass.function(function);
     if (options.observer) {

@@ -3,8 +3,6 @@
 #ifndef HEDDLE_PASSES_RUNNER_H_
 #define HEDDLE_PASSES_RUNNER_H_
 
-#include <chrono>
-#include <functional>
 #include <span>
 #include <string>
 
@@ -17,15 +15,15 @@ namespace heddle {
 struct RunPassesOptions {
   // The name of the last pass to run. If empty, all run.
   std::string stop_after;
-  // Sees what each pass made, before it is verified, and how long that took.
-  std::function<void(const Pass& pass, const Function& result,
-                     std::chrono::duration<double> elapsed)>
-      observer;
+  PassObserver observer;
+  // Whether an optional pass that meets an obstacle is left out.
+  bool skips_optional = false;
 };
 
 // Verifies `function` first and after each pass: a breach is kInternal, and
-// names the pass. If no pass has the name `stop_after`, none runs, and the
-// status is kNotFound and lists the names.
+// names the pass. A pass's obstacle is kFailedPrecondition. If no pass has the
+// name `stop_after`, none runs, and the status is kNotFound and lists the
+// names.
 absl::Status RunPasses(std::span<const Pass> passes, Function& function,
                        const RunPassesOptions& options = {});
 

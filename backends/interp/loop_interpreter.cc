@@ -50,7 +50,7 @@ class LoopMachine {
                                  ? BindTensor(*binding++, arguments[i])
                                  : BindScalar(parameter, arguments[i]));
     }
-    if (!IsUnpacked(function)) {
+    if (!function.sizes.empty() || !IsUnpacked(function)) {
       HEDDLE_RETURN_IF_ERROR(CheckTensors(function));
     }
     for (const ConstantBuffer& constant : function.constants) {

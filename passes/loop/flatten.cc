@@ -92,8 +92,14 @@ class Flattener {
       }
     }
     for (BufferBinding& binding : function.buffer_map) {
+      // The shape stays, as callers need it.
+      std::vector<Dimension> shape = binding.buffer.dimensions;
+      for (Dimension& dimension : shape) {
+        dimension.modes.clear();
+      }
       Declare(binding.buffer,
               pointers[ReadTensor(binding.handle, TensorField::kData)]);
+      binding.buffer.dimensions = std::move(shape);
     }
     for (ConstantBuffer& table : function.constants) {
       MakeRowMajor(table.buffer);
@@ -124,7 +130,9 @@ class Flattener {
     Expr stride = context_.Index(1);
     for (size_t d = table.dimensions.size(); d-- > 0;) {
       Dimension& dimension = table.dimensions[d];
-      dimension.modes = {{dimension.extent, stride}};
+      if (dimension.modes.empty()) {
+        dimension.modes = {{dimension.extent, stride}};
+      }
       stride = simplifier_.Simplify(stride * dimension.extent);
     }
   }

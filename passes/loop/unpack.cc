@@ -30,16 +30,6 @@ int64_t Dtype(Type type) {
   return code | type.bits() << 8 | 1 << 16;
 }
 
-bool IsUnpacked(const Function& function) {
-  return std::ranges::any_of(function.body, [](const Stmt& stmt) {
-    const auto* check = std::get_if<Assert>(&stmt);
-    return check != nullptr &&
-           std::ranges::any_of(check->values, [](Expr value) {
-             return value.op() == Op::kTensorField;
-           });
-  });
-}
-
 class Unpacker {
  public:
   explicit Unpacker(Function& function)
@@ -141,15 +131,21 @@ class Unpacker {
   // Strides keep the whole range of an i64: that of an axis with one element
   // can be anything. Offsets are sums of products, which are right even so.
   void BindStorage(BufferBinding& binding) {
+    if (binding.buffer.symbol.type() == Scalar::kPointer) {
+      return;
+    }
     const std::string& name = binding.buffer.symbol.name();
     for (int d = 0; d < binding.rank; ++d) {
+      Dimension& dimension = binding.buffer.dimensions[d];
+      if (!dimension.modes.empty()) {
+        continue;
+      }
       Expr stride = context_.Index(1);
       if (d + 1 < binding.rank) {
         stride = context_.NewVar(absl::StrCat(name, ".stride", d), kIndexType);
         prologue_.push_back(
             Let{stride, ReadTensor(binding.handle, TensorField::kStride, d)});
       }
-      Dimension& dimension = binding.buffer.dimensions[d];
       dimension.modes = {{dimension.extent, stride}};
     }
     prologue_.push_back(Let{context_.NewVar(name, Scalar::kPointer),
@@ -164,6 +160,25 @@ class Unpacker {
 };
 
 }  // namespace
+
+bool IsUnpacked(const Function& function) {
+  absl::flat_hash_set<Expr> bound;  // The handles whose data has a name.
+  for (const Stmt& stmt : function.body) {
+    const auto* let = std::get_if<Let>(&stmt);
+    if (let != nullptr && let->var.type() == Scalar::kPointer &&
+        let->value.op() == Op::kTensorField) {
+      bound.insert(let->value.operand(0));
+    }
+  }
+  return function.sizes.empty() &&
+         std::ranges::all_of(function.buffer_map, [&](const BufferBinding& b) {
+           return b.buffer.symbol.type() == Scalar::kPointer ||
+                  (bound.contains(b.handle) &&
+                   std::ranges::none_of(
+                       b.buffer.dimensions,
+                       [](const Dimension& d) { return d.modes.empty(); }));
+         });
+}
 
 void UnpackHandles(Function& function) {
   if (IsUnpacked(function)) {

@@ -23,6 +23,9 @@ namespace heddle {
 // taken to be 1, as the runtime packs other tensors. A second run does nothing.
 void UnpackHandles(Function& function);
 
+// Whether the body binds the sizes and the pointers itself.
+bool IsUnpacked(const Function& function);
+
 }  // namespace heddle
 
 #endif  // HEDDLE_PASSES_LOOP_UNPACK_H_

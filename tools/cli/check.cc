@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -67,8 +68,21 @@ absl::StatusOr<std::vector<std::string>> CheckKernel(
   return passed;
 }
 
+absl::Status CheckFunction(const Function& function, const Options& options) {
+  const CompileOptions compile = CompileOptionsOf(options);
+  HEDDLE_RETURN_IF_ERROR((options.target == kInterpreterTarget
+                              ? ApplyPasses(function, compile)
+                              : LowerForTarget(function, compile))
+                             .status());
+  return Print(function.name + ": ok\n");
+}
+
 absl::Status CheckFile(const Options& options) {
-  HEDDLE_ASSIGN_OR_RETURN(const Module module, LoadModule(options));
+  HEDDLE_ASSIGN_OR_RETURN(const Contents contents, LoadContents(options));
+  if (const auto* function = std::get_if<Function>(&contents)) {
+    return CheckFunction(*function, options);
+  }
+  const Module& module = std::get<Module>(contents);
   HEDDLE_ASSIGN_OR_RETURN(const auto kernels, ChosenKernels(module, options));
   std::vector<std::string> refusals;
   for (const Kernel* kernel : kernels) {

@@ -22,7 +22,7 @@ absl::StatusOr<std::unique_ptr<Job>> Job::Create(const Options& options,
                                                  bool repeated) {
   HEDDLE_ASSIGN_OR_RETURN(Program program, LoadProgram(options));
   std::unique_ptr<Job> job(new Job(options, std::move(program)));
-  const auto& [kernel, schedule] = job->program_;
+  const auto& [kernel, schedule, function] = job->program_;
   HEDDLE_RETURN_IF_ERROR(FillSlots(kernel, options, job->slots_));
   HEDDLE_ASSIGN_OR_RETURN(job->outputs_,
                           PlanOutputs(options.outputs, job->slots_));

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <utility>
+#include <variant>
 
 #include "absl/strings/str_cat.h"
 #include "heddle/backends/backend.h"
@@ -36,7 +37,7 @@ CompileOptions CompileOptionsOf(const Options& options) {
   return {.target = options.target, .strict = options.strict};
 }
 
-absl::StatusOr<Module> LoadModule(const Options& options) {
+absl::StatusOr<Contents> LoadContents(const Options& options) {
   HEDDLE_RETURN_IF_ERROR(CheckTarget(options.target));
   absl::StatusOr<std::string> text =
       arrays::ReadFile(options.file, kMaxSourceBytes);
@@ -59,7 +60,12 @@ absl::StatusOr<Module> LoadModule(const Options& options) {
 }
 
 absl::StatusOr<Program> LoadProgram(const Options& options) {
-  HEDDLE_ASSIGN_OR_RETURN(const Module module, LoadModule(options));
+  HEDDLE_ASSIGN_OR_RETURN(Contents contents, LoadContents(options));
+  if (auto* function = std::get_if<Function>(&contents)) {
+    return Program{.kernel = {.name = function->name},
+                   .function = std::move(*function)};
+  }
+  const Module& module = std::get<Module>(contents);
   HEDDLE_ASSIGN_OR_RETURN(const Kernel* kernel,
                           FindKernel(module, options.kernel));
   HEDDLE_ASSIGN_OR_RETURN(
@@ -67,6 +73,15 @@ absl::StatusOr<Program> LoadProgram(const Options& options) {
       FindSchedule(module, *kernel,
                    options.schedule.empty() ? "auto" : options.schedule));
   return Program{*kernel, std::move(schedule)};
+}
+
+absl::StatusOr<Function> LoopsOf(const Program& program,
+                                 const Options& options) {
+  if (program.function) {
+    return *program.function;
+  }
+  return LowerToLoops(program.kernel, program.schedule,
+                      CompileOptionsOf(options));
 }
 
 }  // namespace heddle::cli

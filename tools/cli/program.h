@@ -1,7 +1,10 @@
-// The source file that a command names, and what the command chose from it.
+// The file that a command names, and what the command chose from it.
 
 #ifndef HEDDLE_TOOLS_CLI_PROGRAM_H_
 #define HEDDLE_TOOLS_CLI_PROGRAM_H_
+
+#include <optional>
+#include <variant>
 
 #include "absl/status/statusor.h"
 #include "heddle/heddle.h"
@@ -11,15 +14,24 @@ namespace heddle::cli {
 
 CompileOptions CompileOptionsOf(const Options& options);
 
-// Checks the target's name too.
-absl::StatusOr<Module> LoadModule(const Options& options);
+// Kernels and their schedules, or one function of the loop IR.
+using Contents = std::variant<Module, Function>;
+
+// Reads source text or IR, told apart by content. Checks the target's name too.
+absl::StatusOr<Contents> LoadContents(const Options& options);
 
 struct Program {
-  Kernel kernel;
+  Kernel kernel;  // If the file holds a function, this has only its name.
   Schedule schedule;
+  std::optional<Function> function;
 };
 
 absl::StatusOr<Program> LoadProgram(const Options& options);
+
+// The file's function, or else the loops that the schedule gives. To get what a
+// backend takes, pass it to LowerForTarget.
+absl::StatusOr<Function> LoopsOf(const Program& program,
+                                 const Options& options);
 
 }  // namespace heddle::cli
 
