@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <limits>
 #include <vector>
 
@@ -23,7 +24,9 @@ struct Monotone {
       return e.operand(0).type() != Scalar::kU64 &&
              inputs.size() <= kMaxInputs && std::ranges::count(inputs, e) == 1;
     }
-    steps.push_back(e);
+    if (e.op() == Op::kMin || e.op() == Op::kMax) {
+      std::ranges::copy(e.operands(), std::back_inserter(must_be_finite));
+    }
     switch (e.op()) {
       case Op::kMul:
       case Op::kDiv:
@@ -50,27 +53,29 @@ struct Monotone {
   }
 
   std::vector<Expr> inputs;  // Casts of integers.
-  std::vector<Expr> steps;
+  // Every other operation passes an infinity or a NaN on.
+  std::vector<Expr> must_be_finite;
 };
 
 }  // namespace
 
 Interval BoundTruncation(Scopes& scopes, Scope& scope, Expr cast) {
   Context& context = scopes.context();
-  Monotone monotone;
+  Monotone monotone = {.must_be_finite = {cast.operand(0)}};
   if (cast.type() == Scalar::kU64 ||
       !monotone.Add(cast.operand(0), scopes, scope) ||
       monotone.inputs.empty()) {
     return {};
   }
   std::vector<Interval> ends;
+  Expr runs = context.Bool(true);
   for (Expr input : monotone.inputs) {
     if (!ends.emplace_back(scopes.BoundsAt(scope).Of(
                                Cast(Scalar::kI64, input.operand(0))))
              .is_bounded()) {
       return {};
     }
-    monotone.steps.push_back(input);
+    runs = And(runs, Le(ends.back().min, ends.back().max));
   }
   Interval hull;
   Expr finite = context.Bool(true);
@@ -87,7 +92,10 @@ Interval BoundTruncation(Scopes& scopes, Scope& scope, Expr cast) {
     const Expr value = Cast(Scalar::kI64, evaluate(cast));
     hull.min = hull.min ? Min(hull.min, value) : value;
     hull.max = hull.max ? Max(hull.max, value) : value;
-    for (Expr step : monotone.steps) {
+    for (Expr step : monotone.must_be_finite) {
+      if (scopes.IsFixed(step, scope)) {
+        continue;
+      }
       const Expr magnitude = Unary(Op::kAbs, evaluate(step));
       finite = And(finite,
                    Lt(magnitude,
@@ -95,9 +103,12 @@ Interval BoundTruncation(Scopes& scopes, Scope& scope, Expr cast) {
                                     std::numeric_limits<double>::infinity())));
     }
   }
-  // With an infinity on the way, a NaN may lie between the corners.
+  // With an infinity on the way, a NaN may lie between the corners. The usual
+  // cause is a division by the extent of an empty loop, which needs nothing.
   auto or_else = [&](Expr bound, Int128 limit) {
-    return Select(finite, bound, context.Index(static_cast<int64_t>(limit)));
+    return Select(finite, bound,
+                  Select(runs, context.Index(static_cast<int64_t>(limit)),
+                         context.Index(0)));
   };
   return {or_else(hull.min, cast.range().min),
           or_else(hull.max, cast.range().max)};
