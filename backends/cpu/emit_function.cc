@@ -28,6 +28,8 @@ namespace {
 constexpr int kMaxLoops = 48;
 // If it also has more statements than this, its variables are kept in memory.
 constexpr size_t kMaxStatements = 128;
+// With more than this, what is left around the nests is not even optimized.
+constexpr size_t kMaxOptimizedStatements = 1024;
 // The caller's stack may be small. What is live beyond this goes to the heap.
 constexpr int64_t kMaxStackBytes = int64_t{512} << 10;
 constexpr uint64_t kCacheLine = 64;
@@ -96,6 +98,11 @@ class StmtEmitter {
     const size_t outer_buffers = buffers_.size();
     const bool is_large = CountLoops(block) > kMaxLoops;
     const bool is_huge = IsHuge(block);
+    if (is_huge && block.size() > kMaxOptimizedStatements) {
+      llvm::Function* function = b_.GetInsertBlock()->getParent();
+      function->addFnAttr(llvm::Attribute::OptimizeNone);
+      function->addFnAttr(llvm::Attribute::NoInline);
+    }
     for (const Stmt& stmt : block) {
       const size_t mark = frame_.BeginScope();
       if (is_large && ShouldOutline(stmt)) {
