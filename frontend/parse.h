@@ -5,20 +5,12 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
-#include "heddle/ir/kernel.h"
 #include "heddle/ir/location.h"
-#include "heddle/ir/schedule.h"
+#include "heddle/ir/module.h"  // IWYU pragma: export
 
 namespace heddle {
-
-// What one file holds, in written order.
-struct Module {
-  std::vector<Kernel> kernels;
-  std::vector<Schedule> schedules;  // Each is for one of the kernels.
-};
 
 struct ParseOptions {
   // Overrides of `const` numbers: the text of a literal, by name.

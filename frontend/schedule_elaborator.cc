@@ -10,9 +10,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "heddle/frontend/directive_forms.h"
 #include "heddle/frontend/limits.h"
 #include "heddle/ir/diagnostic.h"
+#include "heddle/ir/directive_forms.h"
 #include "heddle/ir/status_macros.h"
 
 namespace heddle::frontend {

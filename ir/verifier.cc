@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,11 +14,15 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "heddle/ir/limits.h"
+#include "heddle/ir/node_check.h"
 #include "heddle/ir/printer.h"
 #include "heddle/ir/traverse_stmt.h"
 
 namespace heddle {
 namespace {
+
+constexpr int kDeepestQuotation = 500;
 
 bool HasType(Expr e, Type type) { return e && e.type() == type; }
 
@@ -25,102 +30,71 @@ bool AllHaveType(std::span<const Expr> exprs, Type type) {
   return std::ranges::all_of(exprs, [&](Expr e) { return HasType(e, type); });
 }
 
-bool Combines(Op op, Type type) {
-  return type.is_bool() ? op == Op::kAnd || op == Op::kOr || op == Op::kMin ||
-                              op == Op::kMax
-                        : op == Op::kAdd || op == Op::kMul || op == Op::kMin ||
-                              op == Op::kMax;
+bool IsVar(Expr e) { return e && e.is_var(); }
+
+// The printer recurses, and trusts what it is given.
+bool CanQuote(Expr e) { return e && e.depth() <= kDeepestQuotation; }
+
+bool CanQuote(const Stmt& stmt) {
+  bool can = true;
+  ForEachExpr(stmt, [&](Expr e) { can = can && CanQuote(e); });
+  if (const auto* let = std::get_if<Let>(&stmt)) {
+    return can && IsVar(let->var);
+  }
+  if (const auto* loop = std::get_if<For>(&stmt)) {
+    return can && IsVar(loop->var);
+  }
+  const auto* allocate = std::get_if<Allocate>(&stmt);
+  return can && (allocate == nullptr || IsVar(allocate->buffer.symbol));
 }
 
-// Whether the operands of `e` suit its operation and its type.
-bool IsWellTyped(Expr e) {
-  const Type type = e.type();
-  const Type mask(Scalar::kBool, type.lanes());
-  const std::span<const Expr> in = e.operands();
-  auto takes = [&](size_t count, Type operand_type) {
-    return in.size() == count && AllHaveType(in, operand_type);
-  };
-  const bool is_number = type.is_integer() || type.is_float();
-  switch (e.op()) {
-    case Op::kConst:
-      return type.is_value() && !type.is_vector();
-    case Op::kVar:
-      return type.is_value() || !type.is_vector();
-    case Op::kCast:
-      return in.size() == 1 && type.is_value() && in[0].type().is_value() &&
-             in[0].type().lanes() == type.lanes();
-    case Op::kAdd:
-    case Op::kSub:
-    case Op::kMul:
-    case Op::kDiv:
-    case Op::kMod:
-      return is_number && takes(2, type);
-    case Op::kMin:
-    case Op::kMax:
-      return type.is_value() && takes(2, type);
-    case Op::kNeg:
-    case Op::kAbs:
-      return is_number && takes(1, type);
-    case Op::kShl:
-    case Op::kShr:
-    case Op::kBitAnd:
-    case Op::kBitOr:
-    case Op::kBitXor:
-      return type.is_integer() && takes(2, type);
-    case Op::kBitNot:
-      return type.is_integer() && takes(1, type);
-    case Op::kEq:
-    case Op::kNe:
-    case Op::kLt:
-    case Op::kLe:
-      return type == mask && in.size() == 2 && in[0].type().is_value() &&
-             takes(2, in[0].type().WithLanes(type.lanes()));
-    case Op::kAnd:
-    case Op::kOr:
-      return type == mask && takes(2, mask);
-    case Op::kNot:
-      return type == mask && takes(1, mask);
-    case Op::kSelect:
-      return type.is_value() && in.size() == 3 && in[0].type() == mask &&
-             AllHaveType(in.subspan(1), type);
-    case Op::kFloorDiv:
-    case Op::kFmin:
-    case Op::kFmax:
-    case Op::kPow:
-      return type.is_float() && takes(2, type);
-    case Op::kFma:
-      return type.is_float() && takes(3, type);
-    case Op::kLoad:  // The rest is checked as for any access.
-      return in.size() >= 2 && in[1].type() == mask;
-    case Op::kRamp:
-      return type.is_integer() && takes(2, type.element());
-    case Op::kBroadcast:
-      return type.is_value() && takes(1, type.element());
-    case Op::kShuffle:
-      return in.size() == static_cast<size_t>(type.lanes()) + 1 &&
-             in[0].type().scalar() == type.scalar() &&
-             std::ranges::all_of(in.subspan(1), [&](Expr lane) {
-               return lane.is_const() && lane.type() == Scalar::kI32 &&
-                      lane.int_value() >= 0 &&
-                      lane.int_value() < in[0].type().lanes();
-             });
-    case Op::kFoldLanes:
-      return in.size() == 1 && in[0].type().element() == type &&
-             Combines(static_cast<Op>(e.attribute()), type);
-    case Op::kTensorField:
-      return in.size() == 2 && in[0].type() == Scalar::kHandle &&
-             in[1].is_const();
-    default:  // The functions of one float.
-      return type.is_float() && takes(1, type);
+// The statement without its blocks, which are not copied.
+Stmt HeadOf(const Stmt& stmt) {
+  if (const auto* loop = std::get_if<For>(&stmt)) {
+    return For{loop->var, loop->begin, loop->end, loop->kind, loop->max_extent};
   }
+  const auto* branch = std::get_if<If>(&stmt);
+  return branch != nullptr ? If{branch->condition} : stmt;
+}
+
+bool IsWellFormed(const Dimension& dimension) {
+  return AllHaveType({{dimension.min, dimension.extent}}, kIndexType) &&
+         dimension.modulus >= 0 && dimension.modulus < kSizeLimit &&
+         std::ranges::all_of(
+             dimension.modes,
+             [](const Mode& mode) {
+               return AllHaveType({{mode.extent, mode.stride}}, kIndexType);
+             });
+}
+
+// Whether it permutes offsets, and moves no bit into an i64's sign.
+bool IsWellFormed(const OffsetSwizzle& swizzle) {
+  const int64_t shift = swizzle.shift;
+  return swizzle.bits == 0 ||
+         (swizzle.bits > 0 && swizzle.base >= 0 && shift != 0 &&
+          std::abs(shift) + swizzle.base + swizzle.bits < 63);
+}
+
+// The extents and strides of a buffer.
+std::vector<Expr> ShapeOf(const Buffer& buffer) {
+  std::vector<Expr> exprs;
+  for (const Dimension& dimension : buffer.dimensions) {
+    exprs.push_back(dimension.extent);
+    for (const Mode& mode : dimension.modes) {
+      exprs.insert(exprs.end(), {mode.extent, mode.stride});
+    }
+  }
+  return exprs;
 }
 
 class Verifier {
  public:
   absl::Status Run(const Function& function) {
     context_ = function.context.get();
-    CheckSignature(function);
-    Check(function.body);
+    if (Require(context_ != nullptr, "there is no context")) {
+      CheckSignature(function);
+      Check(function.body);
+    }
     return fault_.empty()
                ? absl::OkStatus()
                : absl::InternalError(absl::StrCat(
@@ -129,32 +103,45 @@ class Verifier {
 
  private:
   struct Storage {
-    const Buffer* buffer;
-    bool read_only;
-    const Block* owner;  // The block that allocates it, if one does.
+    const Buffer* buffer = nullptr;
+    bool read_only = false;
+    const Block* owner = nullptr;  // The block that allocates it, if one does.
+    // What `flatten` will put in the place of an access to a parameter.
+    std::vector<Expr> needs;
   };
 
   // Keeps the first fault. Returns `holds`.
   bool Require(bool holds, std::string_view complaint, Expr subject = {}) {
-    if (holds || !fault_.empty()) {
-      return holds;
+    if (!holds && fault_.empty()) {
+      Fail(complaint, subject);
     }
-    fault_ = subject ? absl::StrCat("`", ToString(subject), "` ", complaint)
-                     : std::string(complaint);
-    if (current_ != nullptr) {
-      Stmt head = *current_;
-      ForEachBlock(head, [](Block& block) { block.clear(); });
-      absl::StrAppend(&fault_, ", in:\n", ToString(Block{std::move(head)}));
-    }
-    return false;
+    return holds;
   }
 
-  void Bind(Expr var) {
-    if (Require(var && var.is_var(), "only a variable can be bound") &&
-        Require(scope_.insert(var).second, "is bound inside its own scope",
-                var)) {
-      bound_.push_back(var);
+  // Apart, to keep the frames of the recursion small.
+  [[gnu::noinline]] void Fail(std::string_view complaint, Expr subject) {
+    if (subject) {
+      fault_ = absl::StrCat(
+          "`", CanQuote(subject) ? ToString(subject) : OpName(subject.op()),
+          "` ");
     }
+    fault_ += complaint;
+    if (current_ != nullptr && CanQuote(*current_)) {
+      absl::StrAppend(&fault_, ", in:\n", ToString(Block{HeadOf(*current_)}));
+    }
+  }
+
+  bool Bind(Expr var) {
+    if (!Require(IsVar(var) && &var.context() == context_,
+                 "only a variable can be bound") ||
+        !Require(CheckNode(Op::kVar, var.type(), {}).ok(), "has no valid type",
+                 var) ||
+        !Require(scope_.insert(var).second, "is bound inside its own scope",
+                 var)) {
+      return false;
+    }
+    bound_.push_back(var);
+    return true;
   }
 
   void UnbindTo(size_t size) {
@@ -164,85 +151,184 @@ class Verifier {
     }
   }
 
-  void Declare(const Buffer& buffer, bool read_only, const Block* owner) {
-    Require(HasType(buffer.symbol, Scalar::kBuffer) ||
-                (HasType(buffer.symbol, Scalar::kPointer) &&
-                 (owner == nullptr || buffer.dimensions.empty())),
-            "is neither a buffer nor a flat pointer", buffer.symbol);
-    for (const Dimension& dimension : buffer.dimensions) {
-      Require(
-          HasType(dimension.min, kIndexType) &&
-              HasType(dimension.extent, kIndexType) && dimension.modulus >= 0 &&
-              (owner == nullptr || !dimension.modes.empty()) &&
-              std::ranges::all_of(dimension.modes,
-                                  [](const Mode& mode) {
-                                    return HasType(mode.extent, kIndexType) &&
-                                           HasType(mode.stride, kIndexType);
-                                  }),
-          "has a malformed storage map", buffer.symbol);
+  bool Declare(const Buffer& buffer, bool read_only, const Block* owner) {
+    const Expr symbol = buffer.symbol;
+    if (!Require(IsVar(symbol), "a buffer has no symbol")) {
+      return false;
     }
-    storage_[buffer.symbol] = {&buffer, read_only, owner};
+    Require(symbol.type() == Scalar::kBuffer ||
+                (symbol.type() == Scalar::kPointer &&
+                 (owner == nullptr || buffer.dimensions.empty())),
+            "is neither a buffer nor a flat pointer", symbol);
+    Require(Type(buffer.element).is_value(), "holds no value type", symbol);
+    for (const Dimension& dimension : buffer.dimensions) {
+      Require(IsWellFormed(dimension) &&
+                  (owner != nullptr
+                       ? !dimension.modes.empty()
+                       : dimension.min.Is(0) && dimension.modulus == 0),
+              "has a malformed storage map", symbol);
+    }
+    Require(owner != nullptr ? IsWellFormed(buffer.swizzle)
+                             : buffer.swizzle.bits == 0,
+            "cannot have that swizzle", symbol);
+    Require(!storage_.contains(symbol) ||
+                (storage_[symbol].owner != nullptr && owner != nullptr),
+            "stands for two buffers", symbol);
+    storage_[symbol] = {&buffer, read_only, owner};
+    return fault_.empty();
   }
 
   void CheckSignature(const Function& function) {
+    std::vector<Expr> handles;
     for (Expr parameter : function.parameters) {
-      Bind(parameter);
-      Require(parameter && !parameter.type().is_vector() &&
-                  (parameter.type().is_value() ||
-                   parameter.type() == Scalar::kHandle),
-              "is neither a handle nor a scalar", parameter);
-    }
-    for (Expr size : function.sizes) {
-      Bind(size);
-    }
-    for (const BufferBinding& binding : function.buffer_map) {
-      const Buffer& buffer = binding.buffer;
-      Require(HasType(binding.handle, Scalar::kHandle) &&
-                  scope_.contains(binding.handle),
-              "is tied to no handle parameter", buffer.symbol);
-      Declare(buffer, binding.access == BufferBinding::Access::kRead, nullptr);
-      // The body binds a parameter's pointer.
-      if (HasType(buffer.symbol, Scalar::kBuffer)) {
-        Bind(buffer.symbol);
-        Require(std::cmp_equal(buffer.dimensions.size(), binding.rank),
-                "differs in rank from its handle", buffer.symbol);
+      if (!Bind(parameter)) {
+        return;
+      }
+      const Type type = parameter.type();
+      if (type == Scalar::kHandle) {
+        handles.push_back(parameter);
+      } else {
+        Require(type.is_value() && !type.is_vector(),
+                "is neither a handle nor a scalar", parameter);
       }
     }
+    Require(std::ranges::equal(handles, function.buffer_map, {}, {},
+                               &BufferBinding::handle),
+            "the buffer map must tie each handle parameter once, in order");
+    CheckSizes(function);
+    absl::flat_hash_map<Expr, Expr> pointers;  // By handle.
+    for (const Stmt& stmt : function.body) {
+      const auto* let = std::get_if<Let>(&stmt);
+      if (let != nullptr && IsVar(let->var) &&
+          HasType(let->value, Scalar::kPointer) &&
+          let->value.op() == Op::kTensorField) {
+        pointers[let->value.operand(0)] = let->var;
+      }
+    }
+    for (const BufferBinding& binding : function.buffer_map) {
+      CheckBinding(binding, pointers[binding.handle]);
+    }
     for (const ConstantBuffer& table : function.constants) {
-      Declare(table.buffer, /*read_only=*/true, nullptr);
-      Bind(table.buffer.symbol);
-      Require(AllHaveType(table.values, table.buffer.element) &&
-                  std::ranges::all_of(table.values, &Expr::is_const),
-              "must hold constants of its type", table.buffer.symbol);
+      CheckTable(table);
     }
   }
 
+  void CheckSizes(const Function& function) {
+    absl::flat_hash_set<Expr> extents;
+    for (const BufferBinding& binding : function.buffer_map) {
+      if (binding.access != BufferBinding::Access::kWrite) {
+        for (const Dimension& dimension : binding.buffer.dimensions) {
+          extents.insert(dimension.extent);
+        }
+      }
+    }
+    for (Expr size : function.sizes) {
+      if (Bind(size)) {
+        Require(size.type() == kIndexType && extents.contains(size),
+                "is a size, so it must be an extent of some input", size);
+      }
+    }
+  }
+
+  // `pointer` is the body's name for the data, if it has one.
+  void CheckBinding(const BufferBinding& binding, Expr pointer) {
+    const Buffer& buffer = binding.buffer;
+    if (!Declare(buffer, binding.access == BufferBinding::Access::kRead,
+                 nullptr)) {
+      return;
+    }
+    const bool is_flat = buffer.symbol.type() == Scalar::kPointer;
+    Require(static_cast<size_t>(binding.rank) <= kMaxRank,
+            "has a rank beyond the limit", buffer.symbol);
+    Require(std::cmp_equal(buffer.dimensions.size(), binding.rank) ||
+                (is_flat && buffer.dimensions.empty()),
+            "differs in rank from its handle", buffer.symbol);
+    ranks_[binding.handle] = binding.rank;
+    std::vector<Expr> needs = ShapeOf(buffer);
+    ++statements_;
+    for (Expr e : needs) {
+      Require(!e.Has(Expr::kHasLoad), "has a shape that reads memory",
+              buffer.symbol);
+      // Once there is a pointer, the body binds the sizes.
+      CheckGraph(e, /*in_scope=*/!is_flat && !pointer);
+    }
+    if (is_flat) {
+      return;
+    }
+    Bind(buffer.symbol);
+    if (pointer) {
+      needs.push_back(pointer);
+      storage_[buffer.symbol].needs = std::move(needs);
+    }
+  }
+
+  void CheckTable(const ConstantBuffer& table) {
+    const Buffer& buffer = table.buffer;
+    if (!Declare(buffer, /*read_only=*/true, nullptr) || !Bind(buffer.symbol)) {
+      return;
+    }
+    Require(AllHaveType(table.values, buffer.element) &&
+                std::ranges::all_of(table.values, &Expr::is_const),
+            "must hold constants of its type", buffer.symbol);
+    if (buffer.symbol.type() == Scalar::kPointer) {
+      return;
+    }
+    Int128 count = 1;
+    for (const Dimension& dimension : buffer.dimensions) {
+      count = std::clamp<Int128>(count * dimension.extent.range().min, -1,
+                                 kSizeLimit);
+      Require(dimension.extent.range().min >= 0, "has a negative extent",
+              buffer.symbol);
+    }
+    Require(buffer.dimensions.size() <= kMaxRank &&
+                std::ranges::all_of(ShapeOf(buffer), &Expr::is_const) &&
+                count == std::ssize(table.values),
+            "needs a constant shape, and a value for each element",
+            buffer.symbol);
+  }
+
   // Meets each node once for each statement that uses it.
-  void CheckGraph(Expr root) {
+  void CheckGraph(Expr root, bool in_scope = true) {
     if (!Require(root && &root.context() == context_,
                  "an expression is missing or of another context")) {
       return;
     }
-    for (pending_.push_back(root); !pending_.empty();) {
+    for (pending_.assign({root}); !pending_.empty() && fault_.empty();) {
       const Expr e = pending_.back();
       pending_.pop_back();
       if (e.id() >= last_seen_.size()) {
         last_seen_.resize(size_t{2} * e.id());
       }
-      if (std::exchange(last_seen_[e.id()], statements_) != statements_) {
-        CheckNode(e);
-        pending_.insert(pending_.end(), e.operands().begin(),
-                        e.operands().end());
+      const uint32_t last = std::exchange(last_seen_[e.id()], statements_);
+      if (last == statements_) {
+        continue;
       }
+      unrolled_size_ += copies_ - 1;
+      if (last == 0) {
+        CheckForm(e);
+      }
+      if (in_scope && fault_.empty()) {
+        CheckUse(e);
+      }
+      pending_.insert(pending_.end(), e.operands().begin(), e.operands().end());
     }
   }
 
-  void CheckNode(Expr e) {
-    if (!Require(e.op() < Op::kRead || e.op() > Op::kReduce,
-                 "belongs in a kernel, not in the loop IR", e) ||
-        !Require(IsWellTyped(e), "has operands of the wrong types", e)) {
-      return;
+  void CheckForm(Expr e) {
+    Require(e.op() < Op::kRead || e.op() > Op::kReduce,
+            "a read, a call or a reduction belongs in a kernel, not in the "
+            "loop IR");
+    const absl::Status status =
+        CheckNode(e.op(), e.type(), e.operands(), e.attribute());
+    if (!status.ok() && fault_.empty()) {
+      current_ = nullptr;  // It cannot be printed.
+      Fail(absl::StrCat("a node has operands of the wrong types: ",
+                        status.message()),
+           {});
     }
+  }
+
+  void CheckUse(Expr e) {
     if (e.is_var() && !scope_.contains(e)) {
       Require(false,
               storage_.contains(e) && storage_[e].owner != nullptr
@@ -251,6 +337,18 @@ class Verifier {
               e);
     } else if (e.op() == Op::kLoad) {
       CheckAccess(LoadSymbol(e), e.type(), LoadIndices(e));
+    } else if (e.op() == Op::kTensorField) {
+      const auto field = static_cast<TensorField>(e.attribute());
+      const auto rank = ranks_.find(e.operand(0));
+      Require(
+          (field != TensorField::kExtent && field != TensorField::kStride) ||
+              rank == ranks_.end() || e.operand(1).int_value() < rank->second,
+          "is of a dimension that the handle lacks", e);
+    } else if (const auto found = e.type() == Scalar::kBuffer ? storage_.find(e)
+                                                              : storage_.end();
+               found != storage_.end()) {
+      const std::vector<Expr>& needs = found->second.needs;
+      pending_.insert(pending_.end(), needs.begin(), needs.end());
     }
   }
 
@@ -276,6 +374,7 @@ class Verifier {
 
   void Check(const Block& block) {
     const size_t outer = bound_.size();
+    ++depth_;
     for (const Stmt& stmt : block) {
       if (!fault_.empty()) {
         break;
@@ -284,11 +383,23 @@ class Verifier {
       block_ = &block;
       ++statements_;
       ForEachExpr(stmt, [&](Expr e) { CheckGraph(e); });
+      CheckLimits();
       if (fault_.empty()) {
         std::visit([&](const auto& s) { Check(s); }, stmt);
       }
     }
+    --depth_;
     UnbindTo(outer);
+  }
+
+  [[gnu::noinline]] void CheckLimits() {
+    if (depth_ > kMaxLoweredBlockDepth) {
+      Require(false, absl::StrCat("blocks are nested deeper than the limit of ",
+                                  kMaxLoweredBlockDepth));
+    } else if (unrolled_size_ > kMaxUnrolledSize) {
+      Require(false, absl::StrCat("unrolling would add more than the limit of ",
+                                  kMaxUnrolledSize, " nodes"));
+    }
   }
 
   void Check(const Let& let) {
@@ -307,25 +418,44 @@ class Verifier {
     const auto found = storage_.find(store.symbol);
     Require(found == storage_.end() || !found->second.read_only, "is read-only",
             store.symbol);
-    Require(store.combine ? Combines(*store.combine, type) : !store.atomic,
+    Require(store.combine ? CanCombine(*store.combine, type) : !store.atomic,
             "the store has no valid way to combine");
   }
 
   void Check(const For& loop) {
-    Require(AllHaveType({{loop.var, loop.begin, loop.end}}, kIndexType),
-            "a loop's variable and bounds must be i64 scalars");
+    if (!Require(AllHaveType({{loop.var, loop.begin, loop.end}}, kIndexType),
+                 "a loop's variable and bounds must be i64 scalars")) {
+      return;
+    }
+    const int64_t outer_copies = copies_;
     if (loop.kind == LoopKind::kUnrolled || loop.kind == LoopKind::kVector) {
-      const ValueRange begin = loop.begin.range();
-      const ValueRange end = loop.end.range();
-      Require(loop.max_extent > 0 || end.max <= begin.min,
-              "the loop has no max_extent");
-      Require(end.min - begin.max <= loop.max_extent,
-              "the loop is longer than its max_extent");
+      CheckExtent(loop);
     }
     const size_t outer = bound_.size();
     Bind(loop.var);
     Check(loop.body);
     UnbindTo(outer);
+    copies_ = outer_copies;
+  }
+
+  void CheckExtent(const For& loop) {
+    const ValueRange begin = loop.begin.range();
+    const ValueRange end = loop.end.range();
+    Require(
+        loop.max_extent > 0 || (loop.max_extent == 0 && end.max <= begin.min),
+        "the loop has no max_extent");
+    Require(end.min - begin.max <= loop.max_extent,
+            "the loop is longer than its max_extent");
+    if (loop.kind == LoopKind::kVector) {
+      static_assert(kMaxLoopLanes == 1024);
+      Require(loop.max_extent <= kMaxLoopLanes,
+              "the loop has more lanes than the limit of 1024");
+      return;
+    }
+    copies_ = static_cast<int64_t>(std::clamp<Int128>(
+        Int128{copies_} * loop.max_extent, 1, 2 * kMaxUnrolledSize));
+    unrolled_size_ += copies_ - 1;
+    CheckLimits();
   }
 
   void Check(const If& branch) {
@@ -337,8 +467,10 @@ class Verifier {
 
   void Check(const Allocate& allocate) {
     const Expr symbol = allocate.buffer.symbol;
-    Require(AllHaveType(allocate.factors, kIndexType),
-            "needs a size of i64 scalars", symbol);
+    if (!Bind(symbol) || !Require(AllHaveType(allocate.factors, kIndexType),
+                                  "needs a size of i64 scalars", symbol)) {
+      return;
+    }
     Require(allocate.memory == Memory::kHeap ||
                 std::ranges::all_of(allocate.factors,
                                     [](Expr factor) {
@@ -346,7 +478,6 @@ class Verifier {
                                              factor.int_value() >= 0;
                                     }),
             "is not on the heap, so it needs a constant size", symbol);
-    Bind(symbol);
     Declare(allocate.buffer, /*read_only=*/false, block_);
   }
 
@@ -382,6 +513,11 @@ class Verifier {
   absl::flat_hash_set<Expr> scope_;
   std::vector<Expr> bound_;
   absl::flat_hash_map<Expr, Storage> storage_;
+  absl::flat_hash_map<Expr, int> ranks_;  // By handle.
+
+  int depth_ = 0;
+  int64_t copies_ = 1;  // That unrolling makes of the current statement.
+  int64_t unrolled_size_ = 0;
 
   uint32_t statements_ = 0;
   std::vector<uint32_t>

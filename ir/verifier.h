@@ -9,8 +9,9 @@
 namespace heddle {
 
 // Checks what function.h and expr.h promise of scopes, types, lanes and ranks,
-// at any stage of the pipeline, in linear time. A breach is kInternal, and
-// quotes the statement.
+// and the limits of limits.h, at any stage of the pipeline, in linear time. It
+// does not prove accesses in bounds. A breach is kInternal, and quotes the
+// statement.
 absl::Status Verify(const Function& function);
 
 }  // namespace heddle

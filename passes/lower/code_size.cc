@@ -9,13 +9,13 @@
 
 #include "absl/strings/str_format.h"
 #include "heddle/ir/diagnostic.h"
+#include "heddle/ir/limits.h"
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
 
 namespace heddle::lower {
 namespace {
 
-constexpr int64_t kMaxLanes = 1024;
 constexpr double kMaxOperations = 20'000;
 // Vectors wider than about this are several instructions each.
 constexpr double kLanesInRegister = 16;
@@ -82,9 +82,9 @@ absl::Status BoundCopies(For& loop, std::optional<int64_t> bound,
     return refuse("its extent has no constant bound");
   }
   loop.max_extent = std::max<int64_t>(*bound, 1);
-  if (vector && loop.max_extent > kMaxLanes) {
+  if (vector && loop.max_extent > kMaxLoopLanes) {
     return refuse(absl::StrFormat("it would have %d lanes, and the limit is %d",
-                                  loop.max_extent, kMaxLanes));
+                                  loop.max_extent, kMaxLoopLanes));
   }
   const double size = SizeOf(loop).operations;
   if (size > kMaxOperations && loop.max_extent > (vector ? 16 : 1)) {

@@ -11,8 +11,9 @@ from workspace import bazel
 # The folders that each may use besides itself. The longest match counts, and
 # what matches nothing may use all. "." is the root package.
 MAY_USE = {
-    "ir": [],
-    "runtime": [],
+    "envelope": [],
+    "ir": ["envelope"],
+    "runtime": ["envelope"],
     "frontend": ["ir"],
     "passes": ["ir"],
     "backends": ["ir", "runtime"],

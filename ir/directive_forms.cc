@@ -1,4 +1,4 @@
-#include "heddle/frontend/directive_forms.h"
+#include "heddle/ir/directive_forms.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -12,7 +12,7 @@
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
 
-namespace heddle::frontend {
+namespace heddle {
 namespace {
 
 using enum DirectiveKind;
@@ -149,4 +149,4 @@ absl::StatusOr<Tail> FindTail(const Name& word) {
   return static_cast<Tail>(place + 1);
 }
 
-}  // namespace heddle::frontend
+}  // namespace heddle

@@ -1,7 +1,8 @@
-// How each directive is written.
+// How each directive is written. The frontend reads directives by these forms,
+// and the verifier holds schedules from elsewhere to them.
 
-#ifndef HEDDLE_FRONTEND_DIRECTIVE_FORMS_H_
-#define HEDDLE_FRONTEND_DIRECTIVE_FORMS_H_
+#ifndef HEDDLE_IR_DIRECTIVE_FORMS_H_
+#define HEDDLE_IR_DIRECTIVE_FORMS_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -12,7 +13,7 @@
 #include "heddle/ir/location.h"
 #include "heddle/ir/schedule.h"
 
-namespace heddle::frontend {
+namespace heddle {
 
 enum class Slot : uint8_t { kName, kNumber, kString, kAxis, kMemory, kTerm };
 
@@ -33,6 +34,6 @@ absl::StatusOr<std::string> AxisName(const Name& word);
 absl::StatusOr<std::string> MemoryName(const Name& word);
 absl::StatusOr<Tail> FindTail(const Name& word);
 
-}  // namespace heddle::frontend
+}  // namespace heddle
 
-#endif  // HEDDLE_FRONTEND_DIRECTIVE_FORMS_H_
+#endif  // HEDDLE_IR_DIRECTIVE_FORMS_H_
