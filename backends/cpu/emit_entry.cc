@@ -107,6 +107,136 @@ Value* ToSlot(Builder& b, Value* argument, Type type) {
                       b.getInt64Ty());
 }
 
+// Recognizes the usual arguments, in code made for the parameters: small,
+// aligned tensors with positive row-major strides, apart from each other. It
+// refuses nothing. The rest go to the runtime, whose time only small ones would
+// notice.
+class UsualArguments {
+ public:
+  // Goes on in the current block if they are usual, and else in `otherwise`.
+  static void Emit(Builder& b, llvm::Function& entry,
+                   std::span<const HeddleParameter> parameters,
+                   llvm::BasicBlock* otherwise) {
+    UsualArguments usual(b, otherwise);
+    for (size_t i = 0; i < parameters.size(); ++i) {
+      if (parameters[i].kind == HEDDLE_SCALAR) {
+        continue;
+      }
+      if (parameters[i].rank > kMaxRank || usual.spans_.size() == kMaxTensors) {
+        usual.Require(b.getFalse());
+        return;
+      }
+      usual.Add(parameters[i], entry.getArg(i));
+    }
+  }
+
+ private:
+  // Within these, no tensor spans 2^56 elements.
+  static constexpr int kMaxRank = 8;
+  static constexpr uint64_t kMaxExtent = uint64_t{1} << 20;
+  static constexpr uint64_t kMaxStride = uint64_t{1} << 32;
+  // The code grows with the square of this.
+  static constexpr size_t kMaxTensors = 12;
+
+  struct Span {
+    Value* begin;
+    Value* end;
+    bool is_written;
+  };
+
+  UsualArguments(Builder& b, llvm::BasicBlock* otherwise)
+      : b_(b), otherwise_(otherwise) {}
+
+  void Require(Value* condition) {
+    llvm::BasicBlock* next = b_.NewBlock("usual");
+    b_.BranchIfRare(b_.CreateNot(condition), otherwise_, next);
+    b_.SetInsertPoint(next);
+  }
+
+  Value* Read(llvm::Type* type, Value* base, uint64_t offset) {
+    return b_.CreateLoad(type,
+                         b_.CreateConstGEP1_64(b_.getInt8Ty(), base, offset));
+  }
+
+  void RequireField(Value* tensor, uint64_t offset, uint32_t value) {
+    Require(b_.CreateICmpEQ(Read(b_.getInt32Ty(), tensor, offset),
+                            b_.getInt32(value)));
+  }
+
+  // In elements, from the first to just past the last.
+  Value* Length(Value* tensor, int rank) {
+    llvm::Type* i64 = b_.getInt64Ty();
+    Value* length = b_.getInt64(1);
+    if (rank == 0) {
+      return length;
+    }
+    Value* shape = Read(b_.getPtrTy(), tensor, offsetof(DLTensor, shape));
+    Require(b_.CreateIsNotNull(shape));
+    Value* strides = Read(b_.getPtrTy(), tensor, offsetof(DLTensor, strides));
+    Value* is_dense = b_.CreateIsNull(strides);
+    strides = b_.CreateSelect(is_dense, shape, strides);  // Anything readable.
+    for (int d = rank - 1; d >= 0; --d) {
+      const uint64_t offset = d * sizeof(int64_t);
+      Value* last = b_.CreateSub(Read(i64, shape, offset), b_.getInt64(1));
+      Require(b_.CreateICmpULT(last, b_.getInt64(kMaxExtent)));
+      Value* stride =
+          b_.CreateSelect(is_dense, length, Read(i64, strides, offset));
+      Require(b_.CreateICmpUGE(stride, length));
+      Require(b_.CreateICmpULE(stride,
+                               b_.getInt64(d == rank - 1 ? 1 : kMaxStride)));
+      length = b_.CreateAdd(length,
+                            d == rank - 1 ? last : b_.CreateMul(stride, last));
+    }
+    return length;
+  }
+
+  void Add(const HeddleParameter& parameter, Value* tensor) {
+    Require(b_.CreateIsNotNull(tensor));
+    RequireField(tensor, offsetof(DLTensor, device.device_type), kDLCPU);
+    RequireField(tensor, offsetof(DLTensor, ndim), parameter.rank);
+    RequireField(tensor, offsetof(DLTensor, dtype),
+                 std::bit_cast<uint32_t>(parameter.dtype));
+    Value* data = Read(b_.getInt64Ty(), tensor, offsetof(DLTensor, data));
+    Require(b_.CreateIsNotNull(data));
+    Value* begin = b_.CreateAdd(
+        data, Read(b_.getInt64Ty(), tensor, offsetof(DLTensor, byte_offset)));
+    const uint64_t bytes = parameter.dtype.bits / 8U;
+    Require(b_.CreateIsNull(b_.CreateAnd(begin, bytes - 1)));
+    Value* length = Length(tensor, parameter.rank);
+    const Span span = {
+        begin, b_.CreateAdd(begin, b_.CreateMul(length, b_.getInt64(bytes))),
+        parameter.kind >= HEDDLE_INOUT};
+    for (const Span& other : spans_) {
+      if (span.is_written || other.is_written) {
+        Value* is_before = b_.CreateICmpULE(span.end, other.begin);
+        Require(
+            b_.CreateOr(is_before, b_.CreateICmpULE(other.end, span.begin)));
+      }
+    }
+    spans_.push_back(span);
+  }
+
+  Builder& b_;
+  llvm::BasicBlock* otherwise_;
+  std::vector<Span> spans_;
+};
+
+// What heddle_enter does once its checks have passed.
+void EmitDirectCall(Builder& b, llvm::Function* kernel, Value* call,
+                    Value* slots) {
+  static_assert(offsetof(HeddleCall, failed) == 0);
+  b.CreateStore(b.getInt32(HEDDLE_OK), call);
+  llvm::BasicBlock* failed = b.NewBlock("failed");
+  llvm::BasicBlock* done = b.NewBlock("done");
+  b.BranchIfRare(b.CreateIsNotNull(b.CreateCall(kernel, {call, slots})), failed,
+                 done);
+  b.SetInsertPoint(failed);
+  CallRuntime(b, "heddle_keep_error", b.getVoidTy(), {call});
+  b.CreateBr(done);
+  b.SetInsertPoint(done);
+  b.CreateRet(b.CreateLoad(b.getInt32Ty(), call));
+}
+
 llvm::Function* DeclareCFunction(const Function& function,
                                  const std::string& name, Builder& b,
                                  llvm::Module& module) {
@@ -139,12 +269,18 @@ void EmitCFunction(const Function& function, std::span<const Machine> machines,
 
   const size_t count = function.parameters.size();
   Value* slots = b.CreateAlloca(llvm::ArrayType::get(b.getInt64Ty(), count));
+  Value* call = b.CreateAlloca(llvm::ArrayType::get(
+      b.getInt32Ty(), sizeof(HeddleCall) / sizeof(int32_t)));
   std::vector<Constant*> parameters;
   for (size_t i = 0; i < count; ++i) {
     b.CreateStore(ToSlot(b, entry->getArg(i), function.parameters[i].type()),
                   b.CreateConstGEP1_64(b.getInt64Ty(), slots, i));
     parameters.push_back(Describe(b, c_function.parameters[i]));
   }
+  llvm::BasicBlock* unusual = b.NewBlock("unusual");
+  UsualArguments::Emit(b, *entry, c_function.parameters, unusual);
+  EmitDirectCall(b, kernel, call, slots);
+  b.SetInsertPoint(unusual);
   b.CreateRet(
       CallRuntime(b, "heddle_enter", b.getInt32Ty(),
                   {Table(b, parameters), b.getInt64(count), slots, kernel}));

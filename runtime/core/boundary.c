@@ -1,6 +1,6 @@
 // The checks between a caller and a kernel, for compiled libraries and the JIT
-// alike. Every call pays for them, so tensors in the usual order take one pass
-// with no division, and all wording is kept off that path.
+// alike. Tensors in the usual order take one pass, with no division. A library
+// skips even that for small ones that it can tell would pass.
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,8 +21,9 @@ typedef struct Span {
    (heddle_append(call, "`%s` " format, parameter->name, ##__VA_ARGS__), \
     false))
 
-static inline bool CheckKind(HeddleCall* call, const HeddleParameter* parameter,
-                             const DLTensor* tensor) {
+__attribute__((always_inline)) static inline bool CheckKind(
+    HeddleCall* call, const HeddleParameter* parameter,
+    const DLTensor* tensor) {
   if (HEDDLE_RARELY(tensor == NULL)) {
     return REFUSE(HEDDLE_ERROR_NULL, "is a null tensor");
   }

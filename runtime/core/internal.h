@@ -24,7 +24,8 @@ __attribute__((format(printf, 2, 3))) void heddle_append(HeddleCall* call,
                                                          const char* format,
                                                          ...);
 
-// Keeps the failed call's message for heddle_last_error.
+// Keeps the failed call's message for heddle_last_error. A library's function
+// calls it too.
 void heddle_keep_error(const HeddleCall* call);
 
 // Whether two elements may share a place. The tensor has strides and elements,

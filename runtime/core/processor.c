@@ -68,7 +68,7 @@ enum { kFeatureCount = sizeof kFeatures / sizeof kFeatures[0] };
 // Set beside the features, so that 0 means that they have not been read.
 static const uint64_t kKnown = (uint64_t)1 << 63;
 
-__attribute__((noinline)) static uint64_t ReadFeatures(void) {
+static uint64_t ReadFeatures(void) {
   uint32_t words[kWords] = {0};
   uint32_t state = 0;
 #if defined(__x86_64__)
@@ -119,15 +119,23 @@ __attribute__((noinline)) static int32_t Refuse(HeddleCall* call,
   return 1;
 }
 
+// Not set by a constructor, since another one may call a kernel.
+static _Atomic uint64_t known_features = 0;
+
+__attribute__((noinline)) static int32_t DispatchFirst(
+    HeddleCall* call, const uint64_t* arguments, const HeddleVersion* versions,
+    int64_t count) {
+  known_features = ReadFeatures();
+  return heddle_dispatch(call, arguments, versions, count);
+}
+
 HEDDLE_WEAK int32_t heddle_dispatch(HeddleCall* call, const uint64_t* arguments,
                                     const HeddleVersion* versions,
                                     int64_t count) {
-  // Not in a constructor, since another one may call a kernel.
-  static _Atomic uint64_t known = 0;
-  uint64_t features = atomic_load_explicit(&known, memory_order_relaxed);
+  const uint64_t features =
+      atomic_load_explicit(&known_features, memory_order_relaxed);
   if (HEDDLE_RARELY(features == 0)) {
-    features = ReadFeatures();
-    atomic_store_explicit(&known, features, memory_order_relaxed);
+    return DispatchFirst(call, arguments, versions, count);
   }
   for (int64_t i = 0; i < count; ++i) {
     if ((versions[i].features & ~features) == 0) {

@@ -76,6 +76,7 @@ HEDDLE_WEAK int64_t heddle_tensor_stride(const DLTensor* tensor,
   }
   // Unsigned, since the extents of an empty array may multiply to anything.
   uint64_t stride = 1;
+#pragma GCC unroll 1
   for (int64_t inner = dimension + 1; inner < tensor->ndim; ++inner) {
     stride *= (uint64_t)tensor->shape[inner];
   }
