@@ -40,7 +40,8 @@ absl::Status Execute(const Command& command, Words words) {
 }
 
 absl::Status Dispatch(Words words) {
-  const std::array commands = {RunCommand(), CheckCommand(), ShowCommand(),
+  const std::array commands = {RunCommand(),   CheckCommand(),
+                               ShowCommand(),  CompileCommand(),
                                BenchCommand(), TargetsCommand()};
   if (words.empty()) {
     return WrongUsage(ErrorAt({}, "no command given\n" + Overview(commands)));

@@ -10,6 +10,7 @@ namespace heddle::cli {
 Command RunCommand();
 Command CheckCommand();
 Command ShowCommand();
+Command CompileCommand();
 Command BenchCommand();
 Command TargetsCommand();
 

@@ -115,6 +115,13 @@ constexpr auto kFlags = std::to_array<Flag>({
      "the seed of the made-up inputs (default 0)", SetSeed},
     {Command::kData, "", "--verify", "", "",
      "compares the results with the interpreter's", SetTrue<&Options::verify>},
+    {Command::kProduct, "-o", "--output", "PATH", "a path",
+     "the folder of a library, or else the file", SetText<&Options::product>},
+    {Command::kProduct, "", "--emit", "KIND", "a kind of product",
+     "library (default), ir, kernel or artifact", SetText<&Options::emit>},
+    {Command::kProduct, "", "--name", "NAME", "a C identifier",
+     "names the function and its files; the kernel's by default",
+     SetText<&Options::function_name>},
     {Command::kStage, "", "--stage", "STAGE", "a stage's name",
      "loops (default), a pass, lowered, code or asm", SetText<&Options::stage>},
     {Command::kTiming, "", "--runs", "N", "a whole number from 1 up",
@@ -132,6 +139,7 @@ absl::StatusOr<const Flag*> FindFlag(const Command& command,
                                      std::string_view name,
                                      std::string_view word) {
   std::vector<std::string> known;
+  bool is_anothers = false;
   for (const Flag& flag : kFlags) {
     const bool matches = name == flag.name || name == flag.brief;
     if (Takes(command, flag.group)) {
@@ -139,10 +147,12 @@ absl::StatusOr<const Flag*> FindFlag(const Command& command,
         return &flag;
       }
       known.emplace_back(flag.name);
-    } else if (matches) {
-      return ErrorAt({}, absl::StrCat("`heddle ", command.name,
-                                      "` does not take `", name, "`"));
     }
+    is_anothers = is_anothers || matches;
+  }
+  if (is_anothers) {
+    return ErrorAt({}, absl::StrCat("`heddle ", command.name,
+                                    "` does not take `", name, "`"));
   }
   word = word.substr(0, word.find('='));
   return Diagnostic({}, absl::StrCat("unknown flag `", word, "`"))

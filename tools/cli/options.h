@@ -37,6 +37,10 @@ struct Options {
   uint64_t seed = 0;
   bool verify = false;
 
+  std::string product;  // Where `compile` writes.
+  std::string emit = "library";
+  std::string function_name;
+
   std::string stage = "loops";
   bool json = false;
   int64_t runs = 0;  // As many as a steady median needs, if 0.
@@ -49,6 +53,7 @@ struct Command {
     kData = 2,     // NAME=VALUE, and the flags for inputs and outputs.
     kStage = 4,
     kTiming = 8,
+    kProduct = 16,
   };
 
   std::string_view name;
