@@ -25,6 +25,16 @@ MAY_USE = {
 # The one folder that may use each of these repositories, tests included.
 ONLY_USER = {"@isl": "ir/sets", "@llvm-project": "backends/cpu"}
 
+# No path at all leads from these folders' libraries to LLVM, even through data,
+# tools or aliases.
+WITHOUT_LLVM = ["ir", "frontend", "passes", "runtime"]
+
+
+def path_to_llvm() -> list[str]:
+    libraries = f"kind(library, {' + '.join(f'//{folder}/...' for folder in WITHOUT_LLVM)})"
+    query = f"somepath(attr(testonly, 0, {libraries}), @llvm-project//llvm:libLLVM)"
+    return bazel("query", "--noimplicit_deps", query).split()
+
 
 def package_of(label: str) -> str:
     return label.removeprefix("//").partition(":")[0] or "."
@@ -61,6 +71,8 @@ def check() -> bool:
             or rule.find("boolean[@name='testonly'][@value='true']") is not None,
         )
     ]
+    if path := path_to_llvm():
+        faults.append(f"{path[0]}: error: may not need LLVM: {' -> '.join(path)}")
     for fault in faults:
         print(fault)
     return not faults
