@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -28,15 +29,6 @@ constexpr size_t kNoFunc = ~size_t{0};
 constexpr int kNotOfParameters = Expr::kTouchesMemory | Expr::kHasReduce;
 
 std::string Quoted(Expr var) { return absl::StrCat("`", var.name(), "`"); }
-
-absl::Status CheckRankLimit(size_t rank, const Name& name) {
-  if (rank <= kMaxRank) {
-    return absl::OkStatus();
-  }
-  return ErrorAt(name.location,
-                 absl::StrCat("`", name.text, "` has ", rank,
-                              " dimensions; the limit is ", kMaxRank));
-}
 
 absl::Status CheckValueCount(size_t names, std::span<const Value> values,
                              const Location& location) {
@@ -76,6 +68,25 @@ absl::StatusOr<Expr> StoredValue(Expr target, const Value& value,
 }
 
 }  // namespace
+
+absl::Status CheckRankLimit(size_t rank, const Name& name) {
+  if (rank <= kMaxRank) {
+    return absl::OkStatus();
+  }
+  return ErrorAt(name.location,
+                 absl::StrCat("`", name.text, "` has ", rank,
+                              " dimensions; the limit is ", kMaxRank));
+}
+
+absl::Status CheckExtent(int64_t extent, const Location& location) {
+  if (0 <= extent && extent < kSizeLimit) {
+    return absl::OkStatus();
+  }
+  return ErrorAt(location,
+                 absl::StrCat("a size must be at least 0 and below 2^48, but "
+                              "this is ",
+                              extent));
+}
 
 KernelBuilder::KernelBuilder(const Name& name)
     : kernel_{.context = std::make_shared<Context>(),
@@ -120,12 +131,18 @@ absl::StatusOr<Expr> KernelBuilder::AddArray(const Name& name, Array::Role role,
   return symbol;
 }
 
-Expr KernelBuilder::AddTable(const Name& name, Scalar element,
-                             std::vector<Expr> shape,
-                             std::vector<Expr> values) {
-  return NewArray({context().NewVar(name.text, Scalar::kBuffer),
-                   Array::Role::kTable, element, std::move(shape),
-                   std::move(values), name.location});
+Expr KernelBuilder::AddTable(const Name& name, const Table& table) {
+  Array array = {.role = Array::Role::kTable,
+                 .element = table.element,
+                 .location = name.location};
+  for (const int64_t extent : table.shape) {
+    array.shape.push_back(context().Index(extent));
+  }
+  for (const Literal& value : table.values) {
+    array.values.push_back(value.CastTo(context(), table.element));
+  }
+  array.symbol = context().NewVar(name.text, Scalar::kBuffer);
+  return NewArray(std::move(array));
 }
 
 Expr KernelBuilder::NewArray(Array array) {
@@ -179,12 +196,8 @@ absl::StatusOr<Expr> KernelBuilder::Extent(const Value& value) const {
   if (has_float) {
     return ErrorAt(location, "a size must be worked out in integers alone");
   }
-  if (extent.is_const() &&
-      (extent.int_value() < 0 || extent.int_value() >= kSizeLimit)) {
-    return ErrorAt(location,
-                   absl::StrCat("a size must be at least 0 and below 2^48, but "
-                                "this is ",
-                                extent.int_value()));
+  if (extent.is_const()) {
+    HEDDLE_RETURN_IF_ERROR(CheckExtent(extent.int_value(), location));
   }
   return extent;
 }
@@ -459,6 +472,14 @@ absl::Status KernelBuilder::Begin(kernel::Statement block,
 absl::Status KernelBuilder::BeginFor(const Range& range,
                                      const Location& location) {
   return Begin(kernel::For{range, {}, location}, location);
+}
+
+absl::Status KernelBuilder::BeginLoops(std::span<const Range> ranges,
+                                       Expr where, const Location& location) {
+  for (const Range& range : ranges) {
+    HEDDLE_RETURN_IF_ERROR(BeginFor(range, location));
+  }
+  return where.Is(1) ? absl::OkStatus() : BeginIf({where, location}, location);
 }
 
 absl::Status KernelBuilder::BeginIf(const Value& condition,

@@ -6,6 +6,7 @@
 #define HEDDLE_FRONTEND_BUILDER_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,6 +17,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "heddle/frontend/borders.h"
+#include "heddle/frontend/literal.h"
 #include "heddle/frontend/stage_names.h"
 #include "heddle/frontend/value.h"
 #include "heddle/ir/expr.h"
@@ -30,6 +32,13 @@ struct View {
   Expr symbol;
   Border border = Border::kNone;
   Value padding;  // For Border::kPad.
+};
+
+// A `const` array. It belongs to no kernel until one uses it.
+struct Table {
+  Scalar element = Scalar::kF32;
+  std::vector<int64_t> shape;
+  std::vector<Literal> values;
 };
 
 struct FuncDefinition {
@@ -54,6 +63,9 @@ struct Assignment {
   Location location;
 };
 
+absl::Status CheckRankLimit(size_t rank, const Name& name);
+absl::Status CheckExtent(int64_t extent, const Location& location);
+
 // After an error, a builder is of no further use.
 class KernelBuilder {
  public:
@@ -70,9 +82,7 @@ class KernelBuilder {
   void AddScalar(Expr scalar, const Location& location);
   absl::StatusOr<Expr> AddArray(const Name& name, Array::Role role,
                                 Scalar element, std::span<const Value> shape);
-  // `values` are constants of the type `element`, one for each element.
-  Expr AddTable(const Name& name, Scalar element, std::vector<Expr> shape,
-                std::vector<Expr> values);
+  Expr AddTable(const Name& name, const Table& table);
 
   bool IsFunc(Expr symbol) const { return func_of_.contains(symbol); }
   absl::Status CheckRank(Expr symbol, size_t indices,
@@ -93,6 +103,9 @@ class KernelBuilder {
 
   // Statements go into the innermost block that has begun and not ended.
   absl::Status BeginFor(const Range& range, const Location& location);
+  // Outermost first, and then a condition unless `where` is `true`.
+  absl::Status BeginLoops(std::span<const Range> ranges, Expr where,
+                          const Location& location);
   absl::Status BeginIf(const Value& condition, const Location& location);
   void BeginElse();
   size_t depth() const { return open_.size(); }

@@ -37,10 +37,10 @@ Expr ParameterValue(Context& context, const Binding* binding) {
 
 }  // namespace
 
-absl::Status DomainLoops::Declare(const syntax::Expression& set, Scope& scope) {
+absl::Status DomainLoops::Declare(const Name& set, Scope& scope) {
   std::string unknown;
   absl::StatusOr<Domain> parsed =
-      Domain::Parse(context_, set.name.stem, [&](std::string_view name) {
+      Domain::Parse(context_, set.text, [&](std::string_view name) {
         const Expr value =
             ParameterValue(context_, scope.Find(name, NameUse::kValue));
         if (!value) {
@@ -63,8 +63,8 @@ absl::Status DomainLoops::Declare(const syntax::Expression& set, Scope& scope) {
     return ErrorAt(set.location,
                    absl::StrCat("more indices than the limit of ", kMaxRank));
   }
-  const auto domain = std::make_shared<DomainState>(
-      DomainState{*std::move(parsed), set.location, std::vector<Expr>(rank)});
+  const auto domain = std::make_shared<DomainState>(DomainState{
+      *std::move(parsed), set.location, scope.now(), std::vector<Expr>(rank)});
   for (size_t position = 0; position < rank; ++position) {
     const DomainIndex index = {domain, position};
     HEDDLE_RETURN_IF_ERROR(scope.Define({index.name(), set.location}, index));
@@ -106,9 +106,34 @@ absl::StatusOr<std::vector<DomainIndex>> DomainLoops::Probe(
   Close(outside);
   HEDDLE_RETURN_IF_ERROR(status);
   std::ranges::stable_sort(used, {}, [](const DomainIndex& index) {
-    return std::pair(index.domain->location.begin, index.position);
+    return std::pair(index.domain->time, index.position);
   });
   return used;
+}
+
+absl::Status DomainLoops::BeginUsed(
+    KernelBuilder& builder, const Location& location,
+    absl::FunctionRef<absl::Status()> evaluate) {
+  HEDDLE_ASSIGN_OR_RETURN(const std::vector<DomainIndex> used, Probe(evaluate));
+  HEDDLE_ASSIGN_OR_RETURN(const Domain::Loops loops, Open(used, location));
+  return builder.BeginLoops(loops.ranges, loops.where, location);
+}
+
+absl::Status DomainLoops::OpenInHead(const DomainIndex* index, const Name& name,
+                                     bool reverse, Domain::Loops& head) {
+  if (index == nullptr) {
+    return Diagnostic(name.location,
+                      absl::StrCat("`", name.text, "` has no range"))
+        .Help(absl::StrCat("write `", name.text,
+                           " in low..high`, or declare it in a `domain`"))
+        .status();
+  }
+  HEDDLE_ASSIGN_OR_RETURN(const Domain::Loops loops,
+                          Open({index, 1}, name.location));
+  head.ranges.push_back(loops.ranges[0]);
+  head.ranges.back().reverse = reverse;
+  head.where = And(head.where, loops.where);
+  return absl::OkStatus();
 }
 
 Expr DomainLoops::Bind(const DomainIndex& index) {

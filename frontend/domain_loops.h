@@ -11,6 +11,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "heddle/frontend/builder.h"
 #include "heddle/frontend/scope.h"
 #include "heddle/ir/expr.h"
 #include "heddle/ir/location.h"
@@ -22,21 +23,24 @@ class DomainLoops {
  public:
   explicit DomainLoops(Context& context) : context_(context) {}
 
-  absl::Status Declare(const syntax::Expression& set, Scope& scope);
+  // `set` is the text of an integer set.
+  absl::Status Declare(const Name& set, Scope& scope);
 
   // The variable of `index`. Fails if no loop over it is open.
   absl::StatusOr<Expr> Variable(const DomainIndex& index,
                                 const Location& location);
 
-  // Which indices with no open loop `evaluate` uses, in their sets' order. A
-  // statement's loops must be known before its expressions are built, so it is
-  // evaluated once just for this. Does nothing if no domain has been declared.
-  absl::StatusOr<std::vector<DomainIndex>> Probe(
-      absl::FunctionRef<absl::Status()> evaluate);
+  // Opens loops over the indices with no open loop that `evaluate` uses, and
+  // begins them in `builder`. A statement's loops must be known before its
+  // expressions are built, so it is evaluated once just for this.
+  absl::Status BeginUsed(KernelBuilder& builder, const Location& location,
+                         absl::FunctionRef<absl::Status()> evaluate);
 
-  // Opens loops over `indices`, inside those that are open.
-  absl::StatusOr<Domain::Loops> Open(std::span<const DomainIndex> indices,
-                                     const Location& location);
+  // Opens the loop over `index` that the head of a loop or reduction asks for,
+  // and adds it to `head`. `index` is null if `name` belongs to no domain.
+  absl::Status OpenInHead(const DomainIndex* index, const Name& name,
+                          bool reverse, Domain::Loops& head);
+
   size_t depth() const { return open_.size(); }
   // Closes loops until `depth` are left.
   void Close(size_t depth);
@@ -51,6 +55,12 @@ class DomainLoops {
     int64_t epoch = 0;
   };
 
+  // The indices for BeginUsed, in their sets' order.
+  absl::StatusOr<std::vector<DomainIndex>> Probe(
+      absl::FunctionRef<absl::Status()> evaluate);
+  // Opens loops over `indices`, inside those that are open.
+  absl::StatusOr<Domain::Loops> Open(std::span<const DomainIndex> indices,
+                                     const Location& location);
   Expr Bind(const DomainIndex& index);
 
   Context& context_;

@@ -251,19 +251,7 @@ absl::Status Evaluator::Lookup(const Name& name, const Scope& scope,
 Expr Evaluator::TableSymbol(const Binding& binding, const Table& table) {
   Expr& symbol = tables_[binding.time];
   if (!symbol) {
-    Context& context = builder_.context();
-    std::vector<Expr> shape;
-    shape.reserve(table.shape.size());
-    for (const int64_t extent : table.shape) {
-      shape.push_back(context.Index(extent));
-    }
-    std::vector<Expr> values;
-    values.reserve(table.values.size());
-    for (const Literal& value : table.values) {
-      values.push_back(value.CastTo(context, table.element));
-    }
-    symbol = builder_.AddTable(binding.name, table.element, std::move(shape),
-                               std::move(values));
+    symbol = builder_.AddTable(binding.name, table);
   }
   return symbol;
 }
@@ -383,36 +371,19 @@ absl::Status Evaluator::Reduce(const Expression& e, const Scope& scope,
   return absl::OkStatus();
 }
 
-absl::StatusOr<Domain::Loops> Evaluator::OpenDomainIndex(
-    const syntax::IndexRange& range, const Name& name, const Scope& scope) {
-  const Binding* binding = scope.Find(name.text, NameUse::kValue);
-  const auto* index =
-      binding == nullptr ? nullptr : std::get_if<DomainIndex>(&binding->target);
-  if (index == nullptr) {
-    return Diagnostic(name.location,
-                      absl::StrCat("`", name.text, "` has no range"))
-        .Help(absl::StrCat("write `", name.text,
-                           " in low..high`, or declare it in a `domain`"))
-        .status();
-  }
-  HEDDLE_ASSIGN_OR_RETURN(Domain::Loops loops,
-                          domains_.Open({index, 1}, name.location));
-  loops.ranges[0].reverse = range.reverse;
-  return loops;
-}
-
 absl::StatusOr<Domain::Loops> Evaluator::OpenHead(const syntax::LoopHead& head,
                                                   Scope& inner) {
   Domain::Loops all = {.where = builder_.context().Bool(true)};
   for (const syntax::IndexRange& range : head.ranges) {
     HEDDLE_ASSIGN_OR_RETURN(const Name name, Spell(range.index, inner));
     if (range.bounds.empty()) {
-      HEDDLE_ASSIGN_OR_RETURN(const Domain::Loops loops,
-                              OpenDomainIndex(range, name, inner));
-      all.ranges.push_back(loops.ranges[0]);
-      all.where = And(all.where, loops.where);
+      const Binding* binding = inner.Find(name.text, NameUse::kValue);
+      const auto* index = binding == nullptr
+                              ? nullptr
+                              : std::get_if<DomainIndex>(&binding->target);
       HEDDLE_RETURN_IF_ERROR(
-          inner.Define(name, inner.Find(name.text, NameUse::kValue)->target));
+          domains_.OpenInHead(index, name, range.reverse, all));
+      HEDDLE_RETURN_IF_ERROR(inner.Define(name, *index));
       continue;
     }
     HEDDLE_ASSIGN_OR_RETURN(const std::vector<Value> bounds,

@@ -81,9 +81,6 @@ class Evaluator {
   absl::Status Reduce(const syntax::Expression& e, const Scope& scope,
                       Meaning& out);
   absl::StatusOr<View> ToView(const syntax::Expression& e, const Scope& scope);
-  absl::StatusOr<Domain::Loops> OpenDomainIndex(const syntax::IndexRange& range,
-                                                const Name& name,
-                                                const Scope& scope);
   Expr TableSymbol(const Binding& binding, const Table& table);
 
   KernelBuilder& builder_;

@@ -105,26 +105,13 @@ bool HoldsDef(const syntax::Block& block) {
   });
 }
 
-// `value` as an element of `name`, rounded to `type`.
-absl::StatusOr<Literal> Typed(const Value& value, Scalar type, const Name& name,
-                              Context& context) {
-  HEDDLE_RETURN_IF_ERROR(
-      Convert(context, value, type, absl::StrCat("`", name.text, "`"))
-          .status());
-  const std::optional<Literal> literal = value.constant();
-  if (!literal) {
-    return ErrorAt(value.location(), "a const must be known at compile time");
-  }
-  return Literal::Of(literal->CastTo(context, type));
-}
-
 absl::Status FillTable(const Expression& e, size_t dimension, const Name& name,
                        Evaluator& evaluator, const Scope& scope, Table& table) {
   if (dimension == table.shape.size()) {
     HEDDLE_ASSIGN_OR_RETURN(const Value value, evaluator.ToValue(e, scope));
-    HEDDLE_ASSIGN_OR_RETURN(
-        table.values.emplace_back(),
-        Typed(value, table.element, name, evaluator.builder().context()));
+    HEDDLE_ASSIGN_OR_RETURN(table.values.emplace_back(),
+                            ToConstant(evaluator.builder().context(), value,
+                                       table.element, name.text));
     return absl::OkStatus();
   }
   const bool is_list = e.kind == Expression::Kind::kList;
@@ -155,9 +142,7 @@ absl::StatusOr<Table> MakeTable(const Name& name, const syntax::TypeSpec& type,
   for (const Expression& size : type.shape) {
     HEDDLE_ASSIGN_OR_RETURN(const int64_t extent,
                             evaluator.ToInteger(size, scope, "a table's size"));
-    if (extent < 0 || extent >= kSizeLimit) {
-      return ErrorAt(size.location, "a size must be at least 0 and below 2^48");
-    }
+    HEDDLE_RETURN_IF_ERROR(CheckExtent(extent, size.location));
     table.shape.push_back(extent);
   }
   HEDDLE_RETURN_IF_ERROR(FillTable(list, 0, name, evaluator, scope, table));
@@ -237,8 +222,10 @@ absl::Status Expander::Const(const syntax::Const& declaration,
     const Scalar element = type->element;
     constant.type = element;
     HEDDLE_ASSIGN_OR_RETURN(
-        constant.literal, Typed({constant.literal, declaration.value.location},
-                                element, name, evaluator.builder().context()));
+        constant.literal,
+        ToConstant(evaluator.builder().context(),
+                   {constant.literal, declaration.value.location}, element,
+                   name.text));
   }
   return scope.Define(name, constant);
 }

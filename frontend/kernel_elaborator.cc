@@ -7,7 +7,6 @@
 #include <variant>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "heddle/frontend/builder.h"
 #include "heddle/ir/diagnostic.h"
@@ -144,25 +143,6 @@ class KernelElaborator {
     return builder_.EndBlocks(blocks);
   }
 
-  absl::Status Begin(const Domain::Loops& loops, const Location& location) {
-    for (const Range& range : loops.ranges) {
-      HEDDLE_RETURN_IF_ERROR(builder_.BeginFor(range, location));
-    }
-    return loops.where.Is(1)
-               ? absl::OkStatus()
-               : builder_.BeginIf({loops.where, location}, location);
-  }
-
-  // Begins loops over the indices of domains that `evaluate` uses.
-  absl::Status BeginDomainLoops(const Location& location,
-                                absl::FunctionRef<absl::Status()> evaluate) {
-    HEDDLE_ASSIGN_OR_RETURN(const std::vector<DomainIndex> used,
-                            domains_.Probe(evaluate));
-    HEDDLE_ASSIGN_OR_RETURN(const Domain::Loops loops,
-                            domains_.Open(used, location));
-    return Begin(loops, location);
-  }
-
   absl::StatusOr<Name> Label(const std::optional<syntax::Identifier>& label,
                              const Scope& scope) {
     return label ? evaluator_.Spell(*label, scope) : Name();
@@ -198,8 +178,8 @@ class KernelElaborator {
 
   absl::Status Add(const syntax::Assign& assign, const Location& location,
                    Scope& scope) {
-    HEDDLE_RETURN_IF_ERROR(BeginDomainLoops(
-        location, [&] { return Evaluate(assign, scope).status(); }));
+    HEDDLE_RETURN_IF_ERROR(domains_.BeginUsed(
+        builder_, location, [&] { return Evaluate(assign, scope).status(); }));
     HEDDLE_ASSIGN_OR_RETURN(Assignment assignment, Evaluate(assign, scope));
     assignment.location = location;
     return builder_.Assign(assignment);
@@ -233,21 +213,22 @@ class KernelElaborator {
 
   absl::Status Add(const syntax::For& loop, const Location& location,
                    Scope& scope) {
-    HEDDLE_RETURN_IF_ERROR(BeginDomainLoops(location, [&] {
+    HEDDLE_RETURN_IF_ERROR(domains_.BeginUsed(builder_, location, [&] {
       Scope head(&scope);
       return evaluator_.OpenHead(loop.head, head).status();
     }));
     Scope head(&scope);
     HEDDLE_ASSIGN_OR_RETURN(const Domain::Loops loops,
                             evaluator_.OpenHead(loop.head, head));
-    HEDDLE_RETURN_IF_ERROR(Begin(loops, location));
+    HEDDLE_RETURN_IF_ERROR(
+        builder_.BeginLoops(loops.ranges, loops.where, location));
     Scope body(&head);
     return Block(loop.body, body);
   }
 
   absl::Status Add(const syntax::If& branch, const Location& location,
                    Scope& scope) {
-    HEDDLE_RETURN_IF_ERROR(BeginDomainLoops(location, [&] {
+    HEDDLE_RETURN_IF_ERROR(domains_.BeginUsed(builder_, location, [&] {
       return evaluator_.ToValue(branch.condition, scope).status();
     }));
     HEDDLE_ASSIGN_OR_RETURN(const Value condition,
@@ -277,7 +258,7 @@ class KernelElaborator {
 
   absl::Status Add(const syntax::Domain& domain, const Location&,
                    Scope& scope) {
-    return domains_.Declare(domain.set, scope);
+    return domains_.Declare({domain.set.name.stem, domain.set.location}, scope);
   }
 
   absl::Status Add(const syntax::Assume& assume, const Location&,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "heddle/frontend/encoding.h"
 #include "heddle/frontend/limits.h"
@@ -235,6 +236,23 @@ absl::StatusOr<std::vector<Token>> Lex(
   }
   HEDDLE_RETURN_IF_ERROR(CheckEncoding(source));
   return Lexer(source).Run();
+}
+
+absl::Status CheckSpelling(const Name& name) {
+  const std::string& text = name.text;
+  if (text.empty() || absl::ascii_isdigit(text[0]) ||
+      !std::ranges::all_of(text, IsNameChar)) {
+    return Diagnostic(name.location, absl::StrCat("\"", absl::CHexEscape(text),
+                                                  "\" is no name"))
+        .Help("a name has ASCII letters, digits and `_`, and no digit first")
+        .status();
+  }
+  if (std::ranges::count(kKeywords, text) != 0) {
+    return ErrorAt(
+        name.location,
+        absl::StrCat("`", text, "` is a reserved word: choose another name"));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace heddle::frontend

@@ -43,6 +43,9 @@ struct Token {
 absl::StatusOr<std::vector<Token>> Lex(
     const std::shared_ptr<const Source>& source);
 
+// Fails unless `name` would be read as one name. For those that were not.
+absl::Status CheckSpelling(const Name& name);
+
 }  // namespace heddle::frontend
 
 #endif  // HEDDLE_FRONTEND_LEXER_H_

@@ -1,6 +1,7 @@
 #include "heddle/frontend/name_errors.h"
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -106,6 +107,18 @@ absl::Status NotIndexable(const Meaning& meaning, const Location& location) {
   return ErrorAt(location,
                  "expected an array or a func, but this is " +
                      (value != nullptr ? value->Describe() : "a tuple"));
+}
+
+absl::Status Unique(const char* what, const Name& name,
+                    std::map<std::string, Location>& seen) {
+  const auto [first, is_new] = seen.emplace(name.text, name.location);
+  if (is_new) {
+    return absl::OkStatus();
+  }
+  return Diagnostic(name.location,
+                    absl::StrCat(what, " `", name.text, "` is defined twice"))
+      .Note(first->second, "it is also defined here")
+      .status();
 }
 
 absl::Status WithNote(const absl::Status& error, const Location& location,

@@ -4,7 +4,9 @@
 #ifndef HEDDLE_FRONTEND_NAME_ERRORS_H_
 #define HEDDLE_FRONTEND_NAME_ERRORS_H_
 
+#include <map>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -23,6 +25,10 @@ absl::Status UnknownReducer(const Name& name);
 absl::Status NotAValue(const Meaning& meaning, const Location& location);
 // `meaning` is a value or tuple where an array or func is needed.
 absl::Status NotIndexable(const Meaning& meaning, const Location& location);
+
+// Adds `name` to `seen`, unless it is there. `what` says what it names.
+absl::Status Unique(const char* what, const Name& name,
+                    std::map<std::string, Location>& seen);
 
 // `error` with one more note, on how the compiler came to the place.
 absl::Status WithNote(const absl::Status& error, const Location& location,

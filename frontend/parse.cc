@@ -14,6 +14,7 @@
 #include "heddle/frontend/expander.h"
 #include "heddle/frontend/kernel_elaborator.h"
 #include "heddle/frontend/limits.h"
+#include "heddle/frontend/name_errors.h"
 #include "heddle/frontend/parser.h"
 #include "heddle/frontend/schedule_elaborator.h"
 #include "heddle/frontend/scope.h"
@@ -24,18 +25,6 @@
 namespace heddle {
 namespace frontend {
 namespace {
-
-absl::Status Unique(const char* what, const Name& name,
-                    std::map<std::string, Location>& seen) {
-  const auto [first, is_new] = seen.emplace(name.text, name.location);
-  if (is_new) {
-    return absl::OkStatus();
-  }
-  return Diagnostic(name.location,
-                    absl::StrCat(what, " `", name.text, "` is defined twice"))
-      .Note(first->second, "it is also defined here")
-      .status();
-}
 
 // Checks the names of kernels and schedules, and gives each kernel's schedules.
 absl::StatusOr<std::map<std::string, std::vector<size_t>>> GroupSchedules(
@@ -56,12 +45,7 @@ absl::StatusOr<std::map<std::string, std::vector<size_t>>> GroupSchedules(
           .Suggest(kernel.text, kernel_names)
           .status();
     }
-    if (name.text == "naive" || name.text == "auto") {
-      return ErrorAt(name.location,
-                     absl::StrCat("every kernel has a schedule `", name.text,
-                                  "` already: choose another name"));
-    }
-    HEDDLE_RETURN_IF_ERROR(Unique("schedule", name, seen[kernel.text]));
+    HEDDLE_RETURN_IF_ERROR(AddScheduleName(name, seen[kernel.text]));
     groups[kernel.text].push_back(i);
   }
   return groups;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -11,6 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "heddle/frontend/limits.h"
+#include "heddle/frontend/name_errors.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/directive_forms.h"
 #include "heddle/ir/status_macros.h"
@@ -51,12 +54,7 @@ class TermReader {
       : evaluator_(evaluator), scope_(scope) {}
 
   absl::StatusOr<Term> Read(const Expression& e) {
-    if (++terms_ > kMaxDirectiveTerms) {
-      return ErrorAt(
-          e.location,
-          absl::StrCat("this argument has more terms than the limit of ",
-                       kMaxDirectiveTerms));
-    }
+    HEDDLE_RETURN_IF_ERROR(CheckTermCount(++terms_, e.location));
     HEDDLE_RETURN_IF_ERROR(evaluator_.Spend(e.location));
     if (IsConstant(e)) {
       return Number(e);
@@ -185,12 +183,7 @@ class ScheduleElaborator {
  public:
   ScheduleElaborator(Expander& expander, Evaluator& evaluator,
                      const Source& source)
-      : expander_(expander), evaluator_(evaluator) {
-    // Made-up names have a longer run of underscores than any in the file.
-    while (absl::StrContains(source.text, separator_)) {
-      separator_ += separator_;
-    }
-  }
+      : expander_(expander), evaluator_(evaluator), namer_(source.text) {}
 
   absl::Status Block(const syntax::Block& block, const Scope& outer,
                      std::vector<Directive>& out) {
@@ -234,19 +227,15 @@ class ScheduleElaborator {
                              .location = chain.calls[i].location};
       HEDDLE_RETURN_IF_ERROR(Fill(chain.calls[i], forms[i], scope, directive));
       if (forms[i].makes_stage) {
-        stage = i == named && chain.result ? result : MadeUpName(directive);
+        stage = i == named && chain.result
+                    ? result
+                    : Name{namer_.Next(stage.text, directive.kind),
+                           directive.location};
         directive.result = stage;
       }
       out.push_back(std::move(directive));
     }
     return absl::OkStatus();
-  }
-
-  Name MadeUpName(const Directive& directive) {
-    const std::string& stage = directive.stage.text;
-    return {absl::StrCat(stage.substr(0, stage.find(separator_)), separator_,
-                         DirectiveName(directive.kind), ++made_up_),
-            directive.location};
   }
 
   absl::Status Fill(const syntax::Call& call, const DirectiveForm& form,
@@ -337,11 +326,40 @@ class ScheduleElaborator {
 
   Expander& expander_;
   Evaluator& evaluator_;
-  std::string separator_ = "__";
-  int made_up_ = 0;
+  StageNamer namer_;
 };
 
 }  // namespace
+
+absl::Status CheckTermCount(int terms, const Location& location) {
+  if (terms <= kMaxDirectiveTerms) {
+    return absl::OkStatus();
+  }
+  return ErrorAt(location,
+                 absl::StrCat("this argument has more terms than the limit of ",
+                              kMaxDirectiveTerms));
+}
+
+StageNamer::StageNamer(std::string_view taken) {
+  while (absl::StrContains(taken, separator_)) {
+    separator_ += separator_;
+  }
+}
+
+std::string StageNamer::Next(const std::string& stage, DirectiveKind kind) {
+  return absl::StrCat(stage.substr(0, stage.find(separator_)), separator_,
+                      DirectiveName(kind), ++count_);
+}
+
+absl::Status AddScheduleName(const Name& name,
+                             std::map<std::string, Location>& seen) {
+  if (name.text == "naive" || name.text == "auto") {
+    return ErrorAt(name.location,
+                   absl::StrCat("every kernel has a schedule `", name.text,
+                                "` already: choose another name"));
+  }
+  return Unique("schedule", name, seen);
+}
 
 absl::StatusOr<Schedule> ElaborateSchedule(const syntax::Schedule& schedule,
                                            Expander& expander,

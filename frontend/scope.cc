@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "heddle/frontend/stage_names.h"
 #include "heddle/ir/diagnostic.h"
 
 namespace heddle::frontend {
@@ -29,7 +30,7 @@ Scope::Scope(const Scope* parent, int64_t horizon)
 absl::Status Scope::Define(const Name& name, Binding::Target target) {
   if (const auto found = bindings_.find(name.text); found != bindings_.end()) {
     const Location& first = found->second->name.location;
-    if (first.begin == name.location.begin) {
+    if (AreCopies(first, name.location)) {
       return Diagnostic(name.location,
                         absl::StrCat("`", name.text, "` is defined twice"))
           .Help(absl::StrCat("`repeat` opens no scope: give each copy its own "
@@ -37,7 +38,7 @@ absl::Status Scope::Define(const Name& name, Binding::Target target) {
                              name.text, "$l`"))
           .status();
     }
-    const bool in_order = first.begin < name.location.begin;
+    const bool in_order = first.begin <= name.location.begin;
     return Diagnostic(in_order ? name.location : first,
                       absl::StrCat("`", name.text, "` is defined twice"))
         .Note(in_order ? first : name.location, "it is also defined here")

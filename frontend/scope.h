@@ -36,13 +36,6 @@ struct Constant {
   std::optional<Scalar> type;
 };
 
-// A `const` array. It belongs to no kernel until one uses it.
-struct Table {
-  Scalar element = Scalar::kF32;
-  std::vector<int64_t> shape;
-  std::vector<Literal> values;
-};
-
 struct Definition {
   const syntax::Def* def = nullptr;
   const Scope* scope = nullptr;
@@ -62,6 +55,7 @@ struct Argument {
 struct DomainState {
   Domain set;
   Location location;
+  int64_t time = 0;  // Of its declaration.
   // For each index: the variable of the loop that is open over it, if any.
   std::vector<Expr> bound;
 };

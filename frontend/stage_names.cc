@@ -40,7 +40,7 @@ absl::Status StageNames::AddLabel(const Name& label, bool is_own_name) {
   }
   Diagnostic error(label.location,
                    absl::StrCat("the label `", label.text, "` is used twice"));
-  if (first->second.begin == label.location.begin) {
+  if (AreCopies(first->second, label.location)) {
     return error.Help("`$` gives each copy its own, as in `name$l`").status();
   }
   return error.Note(first->second, "it is first used here").status();
@@ -58,6 +58,10 @@ absl::Status StageNames::Check() const {
     }
   }
   return absl::OkStatus();
+}
+
+bool AreCopies(const Location& a, const Location& b) {
+  return a.begin == b.begin && a.begin != a.end;
 }
 
 }  // namespace heddle::frontend

@@ -37,6 +37,9 @@ class StageNames {
   absl::flat_hash_map<std::string, Location> plain_names_;
 };
 
+// Whether two names are one piece of text, as the copies of a `repeat` are.
+bool AreCopies(const Location& a, const Location& b);
+
 }  // namespace heddle::frontend
 
 #endif  // HEDDLE_FRONTEND_STAGE_NAMES_H_

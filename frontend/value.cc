@@ -173,6 +173,17 @@ absl::StatusOr<Expr> Convert(Context& context, const Value& value, Scalar type,
   return error.status();
 }
 
+absl::StatusOr<Literal> ToConstant(Context& context, const Value& value,
+                                   Scalar type, std::string_view name) {
+  HEDDLE_RETURN_IF_ERROR(
+      Convert(context, value, type, absl::StrCat("`", name, "`")).status());
+  const std::optional<Literal> literal = value.constant();
+  if (!literal) {
+    return ErrorAt(value.location(), "a const must be known at compile time");
+  }
+  return Literal::Of(literal->CastTo(context, type));
+}
+
 absl::StatusOr<Expr> Settle(Context& context, const Value& value) {
   if (value.is_typed()) {
     return value.expr();

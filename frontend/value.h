@@ -73,6 +73,10 @@ Expr ExplicitCast(Context& context, const Value& value, Scalar type);
 absl::StatusOr<Expr> Convert(Context& context, const Value& value, Scalar type,
                              std::string_view destination);
 
+// The same, for the const or table `name`, whose numbers are known already.
+absl::StatusOr<Literal> ToConstant(Context& context, const Value& value,
+                                   Scalar type, std::string_view name);
+
 // `value` where nothing gives it a type.
 absl::StatusOr<Expr> Settle(Context& context, const Value& value);
 
