@@ -1,6 +1,7 @@
 #include "heddle/heddle.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <memory>
 #include <span>
 #include <string>
@@ -45,6 +46,16 @@ class Interpreted final : public Executable {
   }
 
  private:
+  std::string_view WrittenParameter(size_t position) const override {
+    if (position >= kernel_.parameters.size() ||
+        !kernel_.parameters[position].is_array()) {
+      return {};
+    }
+    const Array& array = kernel_.array(kernel_.parameters[position].symbol);
+    return array.role == Array::Role::kInput ? std::string_view()
+                                             : array.symbol.name();
+  }
+
   Kernel kernel_;
 };
 
@@ -65,6 +76,17 @@ class InterpretedLoops final : public Executable {
   }
 
  private:
+  std::string_view WrittenParameter(size_t position) const override {
+    for (const BufferBinding& binding : function_.buffer_map) {
+      if (position < function_.parameters.size() &&
+          binding.handle == function_.parameters[position] &&
+          binding.access != BufferBinding::Access::kRead) {
+        return binding.handle.name();
+      }
+    }
+    return {};
+  }
+
   Function function_;
 };
 
@@ -183,6 +205,20 @@ absl::StatusOr<std::unique_ptr<Executable>> Compile(
   HEDDLE_ASSIGN_OR_RETURN(const Schedule chosen,
                           FindSchedule(module, *found, schedule));
   return Compile(*found, chosen, options);
+}
+
+absl::StatusOr<std::unique_ptr<Executable>> Compile(
+    const dsl::Kernel& kernel, std::string_view schedule,
+    const CompileOptions& options) {
+  HEDDLE_ASSIGN_OR_RETURN(const Module module,
+                          OnLargeStack([&] { return kernel.Build(); }));
+  if (schedule.empty()) {
+    const bool has_default =
+        std::ranges::count(module.schedules, dsl::kDefaultSchedule,
+                           &Schedule::name) != 0;
+    schedule = has_default ? dsl::kDefaultSchedule : "auto";
+  }
+  return Compile(module, "", schedule, options);
 }
 
 absl::Status Check(const Kernel& kernel, const Schedule& schedule,

@@ -2,7 +2,9 @@
 //
 //   HEDDLE_ASSIGN_OR_RETURN(Module module, Parse({"blur.hd", text}));
 //   HEDDLE_ASSIGN_OR_RETURN(auto blur, Compile(module, "blur", "strips"));
-//   return blur->Call(std::vector<Argument>{image.get(), result.get()});
+//   return (*blur)(image, result);
+//
+// docs/cpp.md shows kernels that are written in C++, and typed tensors.
 //
 // A fault of the user's is a status whose message is ready to show. A status
 // with the code kInternal is a bug in Heddle.
@@ -17,15 +19,18 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "heddle/frontend/dsl.h"
 #include "heddle/frontend/parse.h"
 #include "heddle/ir/function.h"
 #include "heddle/ir/kernel.h"
 #include "heddle/ir/pass.h"
 #include "heddle/ir/schedule.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/passes/query/bounds_query.h"
 #include "heddle/passes/registry.h"
 #include "heddle/runtime/executable.h"
 #include "heddle/runtime/tensor.h"
+#include "heddle/runtime/typed_tensor.h"
 
 namespace heddle {
 
@@ -62,6 +67,10 @@ absl::StatusOr<std::unique_ptr<Executable>> Compile(
 absl::StatusOr<std::unique_ptr<Executable>> Compile(
     const Module& module, std::string_view kernel = "",
     std::string_view schedule = "auto", const CompileOptions& options = {});
+// With no name: the kernel's default schedule if it has one, or else "auto".
+absl::StatusOr<std::unique_ptr<Executable>> Compile(
+    const dsl::Kernel& kernel, std::string_view schedule = "",
+    const CompileOptions& options = {});
 
 // Compile's steps, for those who work on the loop IR. A Function may be at any
 // stage. It is verified, and a fault in it is kInvalidArgument. Copies of one

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -36,6 +37,13 @@ class HostExecutable final : public Executable {
   }
 
  private:
+  std::string_view WrittenParameter(size_t position) const override {
+    const auto& all = signature_.parameters;
+    return position < all.size() && all[position].is_written()
+               ? all[position].name
+               : std::string_view();
+  }
+
   Signature signature_;
   std::vector<HeddleParameter> parameters_;
   HeddleKernel kernel_;

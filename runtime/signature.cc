@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "heddle/runtime/artifact.pb.h"
 #include "heddle/runtime/core/core.h"
+#include "heddle/runtime/half.h"
 
 namespace heddle {
 namespace {
@@ -27,25 +28,10 @@ static_assert(std::endian::native == std::endian::little,
 static_assert(std::numeric_limits<long double>::digits >= 64,
               "every argument must convert exactly, so as to round only once");
 
-// The bits of the nearest 16-bit float that has `fraction` bits of fraction.
-uint64_t EncodeHalf(long double value, int fraction) {
-  const uint64_t sign = std::signbit(value) ? 0x8000 : 0;
-  const uint64_t infinity = uint64_t{0x7FFF} >> fraction << fraction;
-  if (!std::isfinite(value)) {
-    return std::isnan(value) ? 0x7FFF : sign | infinity;
-  }
-  const int least = 2 - (1 << (14 - fraction));
-  const int exponent = value == 0 ? least : std::max(std::ilogb(value), least);
-  // The leading bit, and a carry from rounding, add to the exponent's field.
-  const auto significand = static_cast<uint64_t>(
-      std::nearbyint(std::ldexp(std::abs(value), fraction - exponent)));
-  const auto field = static_cast<uint64_t>(exponent - least) << fraction;
-  return sign | std::min(field + significand, infinity);
-}
-
 uint64_t EncodeFloat(long double value, DLDataType dtype) {
   if (dtype.bits == 16) {
-    return EncodeHalf(value, dtype.code == kDLBfloat ? 7 : 10);
+    return dtype.code == kDLBfloat ? BFloat16(value).bits()
+                                   : Float16(value).bits();
   }
   return dtype.bits == 32 ? std::bit_cast<uint32_t>(static_cast<float>(value))
                           : std::bit_cast<uint64_t>(static_cast<double>(value));
