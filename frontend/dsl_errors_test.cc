@@ -66,6 +66,17 @@ TEST_F(DslErrorsTest, PointAtTheExpression) {
   });
 }
 
+TEST_F(DslErrorsTest, PointAtTheDirectiveInAChain) {
+  Expect(2, "unknown memory", [&] {
+    f.ComputeRoot()
+     .StoreIn(static_cast<Memory>(9));
+  });
+  Expect(2, "default-constructed", [&] {
+    f.ComputeRoot()
+     .StoreAt(Stage(), i);
+  });
+}
+
 TEST_F(DslErrorsTest, TheRulesOfTheLanguage) {
   Expect(0, "has 1 dimension, but is given 2", [&] { out(i) = a(i, i); });
   Expect(0, "which is an input", [&] { a(i) = 0; });

@@ -1,5 +1,6 @@
 #include "heddle/frontend/dsl/stage.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -42,6 +43,20 @@ Consumer::Consumer(const Stage& stage, Place place)
 
 Stage Stage::Add(DirectiveKind kind, std::vector<Operand> arguments,
                  Place place, Tail tail) const {
+  // `place` may be where the chain starts, but the caller's own conversions
+  // have the directive's line.
+  const Place chain = place;
+  auto is_chain = [&](const Operand& argument) {
+    return argument.place.line() == chain.line() &&
+           argument.place.column() == chain.column();
+  };
+  if (const auto own = std::ranges::find_if_not(arguments, is_chain);
+      own != arguments.end()) {
+    place = own->place;
+  }
+  for (Operand& argument : arguments) {
+    argument.place = is_chain(argument) ? place : argument.place;
+  }
   const Operand self(stage_, place);
   const auto kernel = frontend::KernelOf(self, arguments);
   if (kernel == nullptr) {
@@ -163,8 +178,9 @@ Stage Stage::Tensorize(const Loop& i, std::string_view atom,
 Stage Stage::CopyWith(const Operand& tiled_copy, Place place) const {
   return Add(kCopyWith, {tiled_copy}, place);
 }
-Stage Stage::CopyWith(std::string_view tiled_copy, Place place) const {
-  return Add(kCopyWith, {Text(tiled_copy, place)}, place);
+Stage Stage::CopyWith(const Located<std::string_view>& tiled_copy) const {
+  return Add(kCopyWith, {Text(tiled_copy.value, tiled_copy.place)},
+             tiled_copy.place);
 }
 Stage Stage::Inline(Place place) const { return Add(kInline, {}, place); }
 Stage Stage::ComputeRoot(Place place) const {
@@ -180,8 +196,9 @@ Stage Stage::StoreAt(const Stage& stage, const Loop& i, Place place) const {
 Stage Stage::FoldStorage(const Loop& i, int64_t n, Place place) const {
   return Add(kFoldStorage, {i, Operand(n, place)}, place);
 }
-Stage Stage::StoreIn(Memory memory, Place place) const {
-  return Add(kStoreIn, {Word(kMemories, memory, place)}, place);
+Stage Stage::StoreIn(const Located<Memory>& memory) const {
+  return Add(kStoreIn, {Word(kMemories, memory.value, memory.place)},
+             memory.place);
 }
 Stage Stage::SplitStorage(const Loop& i, const Loop& outer, const Loop& inner,
                           int64_t n, Place place) const {
@@ -193,14 +210,15 @@ Stage Stage::AlignStorage(const Loop& i, int64_t n, Place place) const {
 Stage Stage::PadStorage(const Loop& i, int64_t n, Place place) const {
   return Add(kPadStorage, {i, Operand(n, place)}, place);
 }
-Stage Stage::Layout(std::string_view layout, Place place) const {
-  return Add(kLayout, {Text(layout, place)}, place);
+Stage Stage::Layout(const Located<std::string_view>& layout) const {
+  return Add(kLayout, {Text(layout.value, layout.place)}, layout.place);
 }
-Stage Stage::Swizzle(int64_t bits, int64_t base, int64_t shift,
-                     Place place) const {
+Stage Stage::Swizzle(const Located<int64_t>& bits, int64_t base,
+                     int64_t shift) const {
+  const Place place = bits.place;
   return Add(
       kSwizzle,
-      {Operand(bits, place), Operand(base, place), Operand(shift, place)},
+      {Operand(bits.value, place), Operand(base, place), Operand(shift, place)},
       place);
 }
 Stage Stage::In(Place place) const { return Add(kIn, {}, place); }

@@ -3,6 +3,7 @@
 #ifndef HEDDLE_FRONTEND_DSL_STAGE_H_
 #define HEDDLE_FRONTEND_DSL_STAGE_H_
 
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -36,6 +37,18 @@ struct Loop : Operand {
       : Loop(Var(name == nullptr ? "" : name, place), place) {}
   Loop(const std::string& name, Place place = Place::current())
       : Loop(Var(name, place), place) {}
+};
+
+// An argument that knows its own line. Clang gives a default argument the line
+// on which the whole chain of calls starts.
+template <typename T>
+struct Located {
+  template <std::convertible_to<T> From>
+  Located(const From& value, Place place = Place::current())
+      : value(value), place(place) {}
+
+  T value;
+  Place place;
 };
 
 class Stage;
@@ -109,8 +122,7 @@ class Stage {
                   Place place = Place::current()) const;
   Stage CopyWith(const Operand& tiled_copy,
                  Place place = Place::current()) const;
-  Stage CopyWith(std::string_view tiled_copy,
-                 Place place = Place::current()) const;
+  Stage CopyWith(const Located<std::string_view>& tiled_copy) const;
 
   // Placement and storage.
   Stage Inline(Place place = Place::current()) const;
@@ -122,7 +134,7 @@ class Stage {
                 Place place = Place::current()) const;
   Stage FoldStorage(const Loop& i, int64_t n,
                     Place place = Place::current()) const;
-  Stage StoreIn(Memory memory, Place place = Place::current()) const;
+  Stage StoreIn(const Located<Memory>& memory) const;
   template <typename... More>
   Stage ReorderStorage(const Loop& outermost, const More&... more) const {
     return Add(DirectiveKind::kReorderStorage,
@@ -139,9 +151,9 @@ class Stage {
                      Place place = Place::current()) const;
   Stage PadStorage(const Loop& i, int64_t n,
                    Place place = Place::current()) const;
-  Stage Layout(std::string_view layout, Place place = Place::current()) const;
-  Stage Swizzle(int64_t bits, int64_t base, int64_t shift,
-                Place place = Place::current()) const;
+  Stage Layout(const Located<std::string_view>& layout) const;
+  Stage Swizzle(const Located<int64_t>& bits, int64_t base,
+                int64_t shift) const;
 
   // These return the stage that they make.
   Stage In(Place place = Place::current()) const;
