@@ -265,7 +265,7 @@ absl::StatusOr<std::string> Show(Function function, std::string_view stage,
     HEDDLE_ASSIGN_OR_RETURN(
         function, LowerFor(*backend, std::move(function), options, last_pass));
     if (!listing) {
-      return ToString(function);
+      return stage == "loops" ? ToBriefString(function) : ToString(function);
     }
     return backend->Show(function,
                          stage == "code" ? Listing::kCode : Listing::kAssembly);

@@ -244,7 +244,8 @@ TEST_F(IrTest, PrintsAFunction) {
       {Temp(c.Index(2), Memory::kStack), Let{y, x % 2},
        Assert{Le(0, y), "y is {}", {y}}, Set(t, y, At(a, {x})), add, Free{t}}}};
   EXPECT_TRUE(Verify(f).ok()) << Verify(f);
-  EXPECT_EQ(ToString(f), R"(function f(a: handle, b: handle) {
+  EXPECT_EQ(ToBriefString(f), R"(heddle ir 1
+function f(a: handle, b: handle) {
   size N
   in a.1: f32[N] of a
   out b.1: f32[N] of b

@@ -1,6 +1,7 @@
 #include "heddle/ir/expr_printer.h"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
@@ -13,6 +14,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "heddle/ir/function.h"
+#include "heddle/ir/post_order.h"
+#include "heddle/ir/syntax.h"
 
 namespace heddle {
 namespace {
@@ -20,49 +23,13 @@ namespace {
 // A subgraph that would print more nodes than this is not repeated.
 constexpr int64_t kLongestRepeat = 16;
 
-// Python's, which are the language's.
-enum Precedence : uint8_t {
-  kLoosest,
-  kOr,
-  kAnd,
-  kNot,
-  kComparison,
-  kBitOr,
-  kBitXor,
-  kBitAnd,
-  kShift,
-  kSum,
-  kProduct,
-  kSign,
-  kAtom,
-};
+// Keeps the nesting of the text well within what the parser takes.
+constexpr int kDeepestText = 100;
 
-struct Operator {
-  Op op;
-  std::string_view text;
-  Precedence precedence;
-};
-
-constexpr Operator kOperators[] = {
-    {Op::kOr, "or", kOr},         {Op::kAnd, "and", kAnd},
-    {Op::kNot, "not ", kNot},     {Op::kEq, "==", kComparison},
-    {Op::kNe, "!=", kComparison}, {Op::kLt, "<", kComparison},
-    {Op::kLe, "<=", kComparison}, {Op::kBitOr, "|", kBitOr},
-    {Op::kBitXor, "^", kBitXor},  {Op::kBitAnd, "&", kBitAnd},
-    {Op::kShl, "<<", kShift},     {Op::kShr, ">>", kShift},
-    {Op::kAdd, "+", kSum},        {Op::kSub, "-", kSum},
-    {Op::kMul, "*", kProduct},    {Op::kDiv, "/", kProduct},
-    {Op::kMod, "%", kProduct},    {Op::kFloorDiv, "//", kProduct},
-    {Op::kNeg, "-", kSign},       {Op::kBitNot, "~", kSign},
-};
-
-const Operator* FindOperator(Op op) {
-  const Operator* found = std::ranges::find(kOperators, op, &Operator::op);
-  return found == std::end(kOperators) ? nullptr : found;
-}
+using enum syntax::Precedence;
 
 // The shortest text that reads back as the same value.
-std::string Literal(Expr e) {
+std::string Literal(Expr e, bool with_payload) {
   if (e.type().is_bool()) {
     return e.Is(0) ? "false" : "true";
   }
@@ -73,7 +40,15 @@ std::string Literal(Expr e) {
   }
   const double value = e.float_value();
   if (std::isnan(value)) {
-    return "nan";
+    const uint64_t fraction =
+        std::bit_cast<uint64_t>(value) & (2 * syntax::kQuietNan - 1);
+    if (!with_payload) {
+      return "nan";
+    }
+    const char* nan = std::signbit(value) ? "-nan" : "nan";
+    return fraction == syntax::kQuietNan
+               ? nan
+               : absl::StrCat(nan, "(0x", absl::Hex(fraction), ")");
   }
   char digits[32];
   const std::to_chars_result result =
@@ -88,64 +63,84 @@ std::string Literal(Expr e) {
 
 ExprPrinter::Scope::~Scope() {
   for (; printer_.bound_.size() > size_; printer_.bound_.pop_back()) {
-    const auto [var, suffix] = printer_.bound_.back();
-    printer_.taken_.erase(printer_.names_.extract(var).mapped());
+    const Expr var = printer_.bound_.back();
+    if (const auto left = printer_.bindings_left_.find(var);
+        left != printer_.bindings_left_.end() && --left->second > 0) {
+      printer_.resting_.insert(var);
+      continue;
+    }
+    const Naming naming = printer_.names_.extract(var).mapped();
+    printer_.taken_.erase(naming.text);
     int& next = printer_.next_suffix_[var.name()];
-    next = std::min(next, suffix);
+    next = std::min(next, naming.suffix);
   }
 }
 
-int ExprPrinter::NameVariable(Expr var) {
-  int& next = next_suffix_[var.name()];
-  for (;; ++next) {
-    std::string name =
-        next == 0 ? var.name() : absl::StrCat(var.name(), ".", next);
-    if (taken_.insert(name).second) {
-      names_[var] = std::move(name);
-      return next++;
-    }
+const std::string& ExprPrinter::NameOf(Expr var) {
+  const auto [entry, is_new] = names_.try_emplace(var);
+  Naming& naming = entry->second;
+  if (is_new) {
+    const std::string label =
+        for_parser_ ? syntax::SpellName(var.name()) : var.name();
+    int& next = next_suffix_[var.name()];
+    do {
+      naming = {next == 0 ? label : absl::StrCat(label, ".", next), next};
+      ++next;
+    } while (!taken_.insert(naming.text).second);
   }
+  return naming.text;
 }
 
 std::string ExprPrinter::Bind(Expr var) {
-  if (!var.is_var()) {
+  if (!var || !var.is_var()) {
     return Text(var);  // The verifier prints malformed statements.
   }
-  if (!names_.contains(var)) {
-    bound_.push_back({var, NameVariable(var)});
+  if (!names_.contains(var) || resting_.erase(var) != 0) {
+    bound_.push_back(var);
   }
-  return names_[var];
+  return NameOf(var);
 }
 
 std::vector<std::string> ExprPrinter::Share(std::span<const Expr> roots) {
-  absl::flat_hash_map<Expr, int> uses;
+  // The order depends on the graph alone, and not on when its nodes were made.
   std::vector<Expr> nodes;
-  for (std::vector<Expr> pending(roots.begin(), roots.end());
-       !pending.empty();) {
-    const Expr e = pending.back();
-    pending.pop_back();
-    if (e && ++uses[e] == 1) {
-      nodes.push_back(e);
-      pending.insert(pending.end(), e.operands().begin(), e.operands().end());
+  absl::flat_hash_map<Expr, int> uses;
+  for (Expr root : roots) {
+    if (root) {
+      ComputeBottomUp(root, uses, [&](Expr e) {
+        nodes.push_back(e);
+        for (Expr operand : e.operands()) {
+          ++uses[operand];
+        }
+        return 0;
+      });
+      ++uses[root];
     }
   }
-  std::ranges::sort(nodes, ById());
 
   shared_.clear();
   std::vector<std::string> definitions;
-  absl::flat_hash_map<Expr, int64_t> printed_size;
-  for (Expr e : nodes) {
+  struct Printed {
     int64_t size = 1;
+    int depth = 0;
+  };
+  absl::flat_hash_map<Expr, Printed> printed;
+  for (Expr e : nodes) {
+    Printed own;
     for (Expr operand : e.operands()) {
-      size += printed_size[operand];
+      own.size += printed[operand].size;
+      own.depth = std::max(own.depth, printed[operand].depth + 1);
     }
     // A range is no value, so it stays in its reduction's head.
-    if (uses[e] > 1 && size > kLongestRepeat && e.op() != Op::kRange) {
-      definitions.push_back(absl::StrCat("$", ++shared_count_, " = ", Text(e)));
+    if (((uses[e] > 1 && own.size > kLongestRepeat) ||
+         own.depth >= kDeepestText) &&
+        e.op() != Op::kRange) {
+      definitions.push_back(absl::StrCat("$", ++shared_count_, " = "));
+      AppendTyped(e, kLoosest, /*always=*/false, definitions.back());
       shared_[e] = shared_count_;
-      size = 1;
+      own = {};
     }
-    printed_size[e] = size;
+    printed[e] = own;
   }
   return definitions;
 }
@@ -162,11 +157,32 @@ std::string ExprPrinter::List(std::span<const Expr> exprs) {
   return out;
 }
 
-std::string ExprPrinter::Access(Expr symbol, std::span<const Expr> indices,
-                                Expr mask) {
+std::string ExprPrinter::Access(Expr symbol, Scalar element,
+                                std::span<const Expr> indices, Expr mask) {
   std::string out;
-  AppendAccess(symbol, indices, mask, out);
+  AppendAccess(symbol, element, indices, mask, out);
   return out;
+}
+
+bool ExprPrinter::IsOpen(Expr e) const {
+  if (e.is_const()) {
+    return !e.type().is_bool();
+  }
+  const syntax::Peers peers = syntax::PeersOf(e.op(), e.operands().size());
+  return peers.with_result && !shared_.contains(e) &&
+         std::ranges::all_of(e.operands().first(peers.end).subspan(peers.begin),
+                             [&](Expr operand) { return IsOpen(operand); });
+}
+
+void ExprPrinter::AppendTyped(Expr e, int precedence, bool always,
+                              std::string& out) {
+  const Type element = e.type().element();
+  const bool is_default = element == kIndexType || element == Scalar::kF32;
+  if (for_parser_ && (always || !is_default) && IsOpen(e)) {
+    absl::StrAppend(&out, element.ToString(), "(", Text(e), ")");
+  } else {
+    Append(e, precedence, out);
+  }
 }
 
 void ExprPrinter::Append(Expr e, int precedence, std::string& out) {
@@ -178,7 +194,7 @@ void ExprPrinter::Append(Expr e, int precedence, std::string& out) {
     absl::StrAppend(&out, "$", found->second);
     return;
   }
-  const Operator* op = FindOperator(e.op());
+  const syntax::Operator* op = syntax::FindOperator(e.op());
   if (op == nullptr) {
     AppendOperation(e, out);
     return;
@@ -186,12 +202,21 @@ void ExprPrinter::Append(Expr e, int precedence, std::string& out) {
   const bool enclose = op->precedence < precedence;
   out += enclose ? "(" : "";
   if (e.operands().size() == 1) {
-    out += op->text;
-    Append(e.operand(0), op->precedence, out);
+    absl::StrAppend(&out, op->text, e.op() == Op::kNot ? " " : "");
+    // `-1` is a number, and `-(1)` an operation.
+    if (e.op() == Op::kNeg && e.operand(0).is_const()) {
+      absl::StrAppend(&out, "(", Text(e.operand(0)), ")");
+    } else {
+      Append(e.operand(0), op->precedence, out);
+    }
   } else {
     // Comparisons chain, so neither side of one may be another.
-    Append(e.operand(0),
-           op->precedence + (op->precedence == kComparison ? 1 : 0), out);
+    const int left = op->precedence + (op->precedence == kComparison ? 1 : 0);
+    if (op->precedence == kComparison && IsOpen(e.operand(1))) {
+      AppendTyped(e.operand(0), left, /*always=*/false, out);
+    } else {
+      Append(e.operand(0), left, out);
+    }
     absl::StrAppend(&out, " ", op->text, " ");
     Append(e.operand(1), op->precedence + 1, out);
   }
@@ -207,21 +232,24 @@ void ExprPrinter::AppendOperation(Expr e, std::string& out) {
   };
   switch (e.op()) {
     case Op::kConst:
-      out += Literal(e);
+      out += Literal(e, for_parser_);
       return;
     case Op::kVar:
-      if (!names_.contains(e)) {
-        NameVariable(e);
-      }
-      out += names_[e];
+      out += NameOf(e);
       return;
     case Op::kCast:
-      return call(e.type().ToString());
+      // `f32(1)` is a number, and `f32(i64(1))` a cast.
+      absl::StrAppend(&out, e.type().ToString(), "(");
+      AppendTyped(operands[0], kLoosest, /*always=*/true, out);
+      out += ")";
+      return;
     case Op::kRead:
     case Op::kCall:
-      return AppendAccess(operands[0], operands.subspan(1), {}, out);
+      return AppendAccess(operands[0], e.type().scalar(), operands.subspan(1),
+                          {}, out);
     case Op::kLoad:
-      return AppendAccess(LoadSymbol(e), LoadIndices(e), LoadMask(e), out);
+      return AppendAccess(LoadSymbol(e), e.type().scalar(), LoadIndices(e),
+                          LoadMask(e), out);
     case Op::kRange:
       Append(operands[0], kAtom, out);
       out += " in ";
@@ -244,9 +272,7 @@ void ExprPrinter::AppendOperation(Expr e, std::string& out) {
       return call(
           absl::StrCat("fold_", OpName(static_cast<Op>(e.attribute()))));
     case Op::kTensorField: {
-      constexpr std::string_view kFields[] = {"data", "rank", "dtype", "extent",
-                                              "stride"};
-      absl::StrAppend(&out, kFields[e.attribute()], "(");
+      absl::StrAppend(&out, syntax::kTensorFields[e.attribute()], "(");
       const bool has_dimension =
           static_cast<TensorField>(e.attribute()) >= TensorField::kExtent;
       AppendList(operands.first(has_dimension ? 2 : 1), out);
@@ -266,12 +292,18 @@ void ExprPrinter::AppendList(std::span<const Expr> exprs, std::string& out) {
   }
 }
 
-void ExprPrinter::AppendAccess(Expr symbol, std::span<const Expr> indices,
-                               Expr mask, std::string& out) {
+void ExprPrinter::AppendAccess(Expr symbol, Scalar element,
+                               std::span<const Expr> indices, Expr mask,
+                               std::string& out) {
   Append(symbol, kAtom, out);
   out += "[";
+  if (const auto found = elements_.find(symbol);
+      for_parser_ && (found == elements_.end() || found->second != element)) {
+    absl::StrAppend(&out, Type(element).ToString(), ": ");
+  }
   AppendList(indices, out);
-  if (mask && !IsAllTrue(mask)) {
+  if (mask &&
+      !(IsAllTrue(mask) && mask.type().lanes() == syntax::LanesOf(indices))) {
     out += indices.empty() ? "if " : " if ";
     Append(mask, kLoosest, out);
   }

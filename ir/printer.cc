@@ -1,25 +1,59 @@
 #include "heddle/ir/printer.h"
 
 #include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <iterator>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "heddle/ir/expr_printer.h"
+#include "heddle/ir/syntax.h"
 #include "heddle/ir/traverse_stmt.h"
 
 namespace heddle {
 namespace {
 
-std::string_view LoopKeyword(LoopKind kind) {
-  constexpr std::string_view kWords[] = {"for", "unrolled", "vector",
-                                         "parallel"};
-  return kWords[static_cast<int>(kind)];
+enum class Style : uint8_t { kFragment, kBrief, kExact };
+
+// Large bounds are mostly near a power of two: "2**48 - 1".
+std::string BoundText(Int128 value) {
+  constexpr int kNear = 9999;
+  const char* sign = value < 0 ? "-" : "";
+  const Int128 magnitude = value < 0 ? -value : value;
+  for (int power = 20; power <= 64; ++power) {
+    const Int128 gap = magnitude - (Int128{1} << power);
+    if (-kNear <= gap && gap <= kNear) {
+      const auto rest = static_cast<int>(value < 0 ? -gap : gap);
+      const std::string head = absl::StrCat(sign, "2**", power);
+      return rest == 0
+                 ? head
+                 : absl::StrCat(head, rest < 0 ? " - " : " + ", std::abs(rest));
+    }
+  }
+  return absl::StrCat(sign, static_cast<uint64_t>(magnitude));
+}
+
+std::string Quoted(std::string_view text) {
+  return absl::StrCat("\"", absl::CEscape(text), "\"");
+}
+
+Expr BoundBy(const Stmt& stmt) {
+  if (const auto* let = std::get_if<Let>(&stmt)) {
+    return let->var;
+  }
+  if (const auto* loop = std::get_if<For>(&stmt)) {
+    return loop->var;
+  }
+  const auto* allocate = std::get_if<Allocate>(&stmt);
+  return allocate != nullptr ? allocate->buffer.symbol : Expr();
 }
 
 std::string AssignmentOperator(const Store& store) {
@@ -38,29 +72,41 @@ std::string AssignmentOperator(const Store& store) {
 
 class Printer {
  public:
+  explicit Printer(Style style)
+      : exact_(style == Style::kExact), exprs_(style != Style::kFragment) {}
+
   std::string Text(const Block& block) && {
     Print(block);
     return std::move(text_);
   }
 
   std::string Text(const Function& function) && {
+    if (exact_) {
+      ForEachStmt(function.body, [&](const Stmt& stmt) {
+        exprs_.ExpectBinding(BoundBy(stmt));
+      });
+    }
+    Line(absl::StrCat("heddle ir ", syntax::kVersion));
     const std::string parameters = absl::StrJoin(
-        function.parameters, ", ",
-        [&](std::string* out, Expr var) { out->append(Declare(var)); });
+        function.parameters, ", ", [&](std::string* out, Expr var) {
+          absl::StrAppend(out, exprs_.Bind(var), ": ", var.type().ToString(),
+                          Within(var, ValueRange::Of(var.type())));
+        });
     Line(absl::StrCat(function.strict ? "strict " : "", "function ",
-                      function.name, "(", parameters, ") {"));
+                      syntax::SpellName(function.name), "(", parameters,
+                      ") {"));
     ++depth_;
     for (Expr size : function.sizes) {
-      Line(absl::StrCat("size ", exprs_.Bind(size)));
+      Line(absl::StrCat("size ", exprs_.Bind(size),
+                        Within(size, syntax::kSizeRange)));
     }
     for (const BufferBinding& binding : function.buffer_map) {
-      constexpr std::string_view kAccess[] = {"in ", "inout ", "out "};
-      Describe(kAccess[static_cast<int>(binding.access)], binding.buffer,
-               absl::StrCat(" of ", exprs_.Text(binding.handle)));
+      Print(binding);
     }
     for (const ConstantBuffer& table : function.constants) {
-      Describe("const ", table.buffer,
-               absl::StrCat(" = [", exprs_.List(table.values), "]"));
+      const std::string shape = Describe(table.buffer);
+      Line(absl::StrCat("const ", shape, " = [", exprs_.List(table.values), "]",
+                        StorageMap(table.buffer, /*has_default=*/true)));
     }
     Print(function.body);
     --depth_;
@@ -73,8 +119,29 @@ class Printer {
     absl::StrAppend(&text_, std::string(2 * depth_, ' '), line, "\n");
   }
 
-  std::string Declare(Expr var) {
-    return absl::StrCat(exprs_.Bind(var), ": ", var.type().ToString());
+  // The name that a statement binds.
+  std::string Bind(Expr var) {
+    return absl::StrCat(exact_ && met_.contains(var) ? "same " : "",
+                        exprs_.Bind(var));
+  }
+
+  // Call it after Bind. Only a variable's first binding gives its range.
+  std::string Within(Expr var, const ValueRange& inferred) {
+    if (!exact_ || !met_.insert(var).second ||
+        (var.range().Contains(inferred) && inferred.Contains(var.range()))) {
+      return "";
+    }
+    return absl::StrCat(" within ", BoundText(var.range().min), "..",
+                        BoundText(var.range().max + 1));
+  }
+
+  std::string At(const Location& location) const {
+    if (!exact_ || location.source == nullptr) {
+      return "";
+    }
+    const std::string& path = location.source->path;
+    return absl::StrCat(" at ", Quoted(path),
+                        location.ToString().substr(path.size()));
   }
 
   // Names the large subgraphs that `roots` share, on lines of their own.
@@ -102,12 +169,16 @@ class Printer {
 
   void Print(const Let& let) {
     const std::string value = exprs_.Text(let.value);
-    Line(absl::StrCat("let ", Declare(let.var), " = ", value));
+    const std::string name = Bind(let.var);
+    Line(absl::StrCat("let ", name, ": ",
+                      let.var ? let.var.type().ToString() : "", " = ", value,
+                      exact_ ? Within(let.var, let.value.range()) : ""));
   }
 
   void Print(const Store& store) {
+    const Type type = store.value ? store.value.type() : kIndexType;
     const std::string target =
-        exprs_.Access(store.symbol, store.indices, store.mask);
+        exprs_.Access(store.symbol, type.scalar(), store.indices, store.mask);
     Line(absl::StrCat(store.atomic ? "atomic " : "", target, " ",
                       AssignmentOperator(store), " ",
                       exprs_.Text(store.value)));
@@ -116,13 +187,17 @@ class Printer {
   void Print(const For& loop) {
     std::string range = exprs_.Text(loop.begin);
     absl::StrAppend(&range, "..", exprs_.Text(loop.end));
-    std::string keyword(LoopKeyword(loop.kind));
-    if (loop.kind == LoopKind::kUnrolled || loop.kind == LoopKind::kVector) {
+    std::string keyword(syntax::kLoopKinds[static_cast<int>(loop.kind)]);
+    if (loop.kind == LoopKind::kUnrolled || loop.kind == LoopKind::kVector ||
+        (exact_ && loop.max_extent != 0)) {
       absl::StrAppend(&keyword, "(", loop.max_extent, ")");
     }
     const ExprPrinter::Scope scope(exprs_);
-    Line(
-        absl::StrCat(keyword, " ", exprs_.Bind(loop.var), " in ", range, " {"));
+    const std::string name = Bind(loop.var);
+    if (exact_) {
+      range += Within(loop.var, syntax::LoopRange(loop.begin, loop.end));
+    }
+    Line(absl::StrCat(keyword, " ", name, " in ", range, " {"));
     Indented(loop.body);
     Line("}");
   }
@@ -138,11 +213,13 @@ class Printer {
   }
 
   void Print(const Allocate& allocate) {
-    constexpr std::string_view kMemory[] = {"heap", "stack", "register"};
-    Line(absl::StrCat("allocate ", Shape(allocate.buffer), " in ",
-                      kMemory[static_cast<int>(allocate.memory)], "(",
-                      exprs_.List(allocate.factors), ")",
-                      StorageMap(allocate.buffer)));
+    const Buffer& buffer = allocate.buffer;
+    std::string line = "allocate " + Bind(buffer.symbol);
+    met_.insert(buffer.symbol);
+    absl::StrAppend(&line, Shape(buffer), " in ",
+                    syntax::kMemories[static_cast<int>(allocate.memory)]);
+    absl::StrAppend(&line, "(", exprs_.List(allocate.factors), ")");
+    Line(line + StorageMap(buffer, /*has_default=*/true));
   }
 
   void Print(const Free& free) {
@@ -151,41 +228,59 @@ class Printer {
 
   void Print(const Assert& check) {
     std::string line = absl::StrCat("assert ", exprs_.Text(check.condition),
-                                    ", \"", absl::CEscape(check.message), "\"");
+                                    ", ", Quoted(check.message));
     if (!check.values.empty()) {
       absl::StrAppend(&line, ", ", exprs_.List(check.values));
     }
-    Line(line);
+    Line(line + At(check.location));
   }
 
   void Print(const Prefetch& prefetch) {
     Line(absl::StrCat("prefetch ",
-                      exprs_.Access(prefetch.symbol, prefetch.indices, {})));
+                      exprs_.Access(prefetch.symbol, prefetch.element,
+                                    prefetch.indices, {})));
   }
 
-  // A parameter's buffer or a table.
-  void Describe(std::string_view keyword, const Buffer& buffer,
-                std::string_view origin) {
+  void Print(const BufferBinding& binding) {
+    const Buffer& buffer = binding.buffer;
+    std::string line =
+        absl::StrCat(syntax::kAccesses[static_cast<int>(binding.access)], " ",
+                     Describe(buffer));
+    if (binding.rank != std::ssize(buffer.dimensions)) {
+      absl::StrAppend(&line, " rank ", binding.rank);
+    }
+    absl::StrAppend(&line, " of ", exprs_.Text(binding.handle));
+    Line(absl::StrCat(line, StorageMap(buffer, /*has_default=*/false),
+                      At(binding.location)));
+  }
+
+  // The name and the shape of a parameter's buffer or a table.
+  std::string Describe(const Buffer& buffer) {
     std::vector<Expr> roots;
-    roots.reserve(buffer.dimensions.size());
     for (const Dimension& dimension : buffer.dimensions) {
-      roots.push_back(dimension.extent);
+      roots.insert(roots.end(), {dimension.min, dimension.extent});
+      for (const Mode& mode : dimension.modes) {
+        roots.push_back(mode.stride);
+      }
     }
     Share(roots);
-    const std::string shape = Shape(buffer);
-    Line(absl::StrCat(keyword, shape, origin, StorageMap(buffer)));
+    const std::string name = exprs_.Bind(buffer.symbol);
+    return name + Shape(buffer);
   }
 
-  // "rows: f32[y - 1 +: 3 folded 4, W]", or "rows: *f32" for a pointer.
+  // ": f32[y - 1 +: 3 folded 4, W]". A pointer's type starts with a star.
   std::string Shape(const Buffer& buffer) {
-    const std::string name = exprs_.Bind(buffer.symbol);
-    const std::string element = Type(buffer.element).ToString();
-    if (buffer.symbol.type() == Scalar::kPointer) {
-      return absl::StrCat(name, ": *", element);
+    exprs_.DeclareElement(buffer.symbol, buffer.element);
+    const bool is_pointer =
+        buffer.symbol && buffer.symbol.type() == Scalar::kPointer;
+    const std::string type = absl::StrCat(is_pointer ? ": *" : ": ",
+                                          Type(buffer.element).ToString());
+    if (is_pointer && buffer.dimensions.empty()) {
+      return type;
     }
     const std::string dimensions = absl::StrJoin(
         buffer.dimensions, ", ", [&](std::string* out, const Dimension& d) {
-          if (!d.min.Is(0)) {
+          if (!d.min || !d.min.Is(0)) {
             absl::StrAppend(out, exprs_.Text(d.min), " +: ");
           }
           out->append(exprs_.Text(d.extent));
@@ -193,16 +288,21 @@ class Printer {
             absl::StrAppend(out, " folded ", d.modulus);
           }
         });
-    return absl::StrCat(name, ": ", element, "[", dimensions, "]");
+    return absl::StrCat(type, "[", dimensions, "]");
   }
 
-  // A stride for each dimension, or "(extent:stride, ...)" if it has several.
-  std::string StorageMap(const Buffer& buffer) {
+  // For each dimension, a stride or "(extent:stride, ...)". With `has_default`,
+  // saying nothing would mean row-major.
+  std::string StorageMap(const Buffer& buffer, bool has_default) {
+    bool says_strides = false;
     std::vector<std::string> parts;
     for (const Dimension& dimension : buffer.dimensions) {
-      if (dimension.modes.size() == 1) {
+      says_strides = says_strides || has_default || !dimension.modes.empty();
+      // No access looks at the extent of the last mode.
+      if (dimension.modes.size() == 1 &&
+          (!exact_ || dimension.modes[0].extent == dimension.extent)) {
         parts.push_back(exprs_.Text(dimension.modes[0].stride));
-      } else if (!dimension.modes.empty()) {
+      } else {
         const std::string modes = absl::StrJoin(
             dimension.modes, ", ", [&](std::string* out, const Mode& mode) {
               absl::StrAppend(out, exprs_.Text(mode.extent), ":");
@@ -211,12 +311,20 @@ class Printer {
         parts.push_back(absl::StrCat("(", modes, ")"));
       }
     }
-    return parts.empty()
-               ? ""
-               : absl::StrCat(" strides [", absl::StrJoin(parts, ", "), "]");
+    std::string text;
+    if (says_strides) {
+      text = absl::StrCat(" strides [", absl::StrJoin(parts, ", "), "]");
+    }
+    const auto [bits, base, shift] = buffer.swizzle;
+    if (bits != 0 || base != 0 || shift != 0) {
+      absl::StrAppend(&text, " swizzle(", bits, ", ", base, ", ", shift, ")");
+    }
+    return text;
   }
 
+  bool exact_;
   ExprPrinter exprs_;
+  absl::flat_hash_set<Expr> met_;  // The variables that have been bound.
   std::string text_;
   size_t depth_ = 0;
 };
@@ -224,16 +332,22 @@ class Printer {
 }  // namespace
 
 std::string ToString(Expr e) {
-  ExprPrinter printer;
+  ExprPrinter printer(/*for_parser=*/false);
   const std::vector<std::string> definitions = printer.Share({&e, 1});
   return absl::StrCat(printer.Text(e), definitions.empty() ? "" : " with ",
                       absl::StrJoin(definitions, ", "));
 }
 
-std::string ToString(const Block& block) { return Printer().Text(block); }
+std::string ToString(const Block& block) {
+  return Printer(Style::kFragment).Text(block);
+}
 
 std::string ToString(const Function& function) {
-  return Printer().Text(function);
+  return Printer(Style::kExact).Text(function);
+}
+
+std::string ToBriefString(const Function& function) {
+  return Printer(Style::kBrief).Text(function);
 }
 
 }  // namespace heddle

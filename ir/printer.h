@@ -11,10 +11,17 @@
 
 namespace heddle {
 
-// In the language's own syntax, where it has one.
+// For messages: in the language's own syntax, where it has one.
 std::string ToString(Expr e);
 std::string ToString(const Block& block);
+
+// The text form, from which heddle/ir/text/parser.h makes an equal function.
 std::string ToString(const Function& function);
+
+// The same without what a reader rarely needs: ranges, locations, and which
+// bindings share a variable. It parses to a function that gives the same
+// results.
+std::string ToBriefString(const Function& function);
 
 }  // namespace heddle
 

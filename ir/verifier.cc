@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -89,16 +90,14 @@ std::vector<Expr> ShapeOf(const Buffer& buffer) {
 
 class Verifier {
  public:
-  absl::Status Run(const Function& function) {
+  std::optional<Fault> Run(const Function& function) {
     context_ = function.context.get();
     if (Require(context_ != nullptr, "there is no context")) {
       CheckSignature(function);
       Check(function.body);
     }
-    return fault_.empty()
-               ? absl::OkStatus()
-               : absl::InternalError(absl::StrCat(
-                     "malformed IR in `", function.name, "`: ", fault_));
+    return fault_.empty() ? std::nullopt
+                          : std::optional(Fault{fault_, faulty_, subject_});
   }
 
  private:
@@ -126,9 +125,8 @@ class Verifier {
           "` ");
     }
     fault_ += complaint;
-    if (current_ != nullptr && CanQuote(*current_)) {
-      absl::StrAppend(&fault_, ", in:\n", ToString(Block{HeadOf(*current_)}));
-    }
+    faulty_ = current_;
+    subject_ = subject;
   }
 
   bool Bind(Expr var) {
@@ -509,6 +507,8 @@ class Verifier {
   const Stmt* current_ = nullptr;
   const Block* block_ = nullptr;  // The one that holds `current_`.
   std::string fault_;
+  const Stmt* faulty_ = nullptr;
+  Expr subject_;
 
   absl::flat_hash_set<Expr> scope_;
   std::vector<Expr> bound_;
@@ -527,8 +527,21 @@ class Verifier {
 
 }  // namespace
 
-absl::Status Verify(const Function& function) {
+std::optional<Fault> FindFault(const Function& function) {
   return Verifier().Run(function);
+}
+
+absl::Status Verify(const Function& function) {
+  std::optional<Fault> fault = FindFault(function);
+  if (!fault) {
+    return absl::OkStatus();
+  }
+  if (fault->statement != nullptr && CanQuote(*fault->statement)) {
+    absl::StrAppend(&fault->message, ", in:\n",
+                    ToString(Block{HeadOf(*fault->statement)}));
+  }
+  return absl::InternalError(
+      absl::StrCat("malformed IR in `", function.name, "`: ", fault->message));
 }
 
 }  // namespace heddle

@@ -3,6 +3,9 @@
 #ifndef HEDDLE_IR_VERIFIER_H_
 #define HEDDLE_IR_VERIFIER_H_
 
+#include <optional>
+#include <string>
+
 #include "absl/status/status.h"
 #include "heddle/ir/function.h"
 
@@ -13,6 +16,15 @@ namespace heddle {
 // does not prove accesses in bounds. A breach is kInternal, and quotes the
 // statement.
 absl::Status Verify(const Function& function);
+
+// The same breach, for a caller that knows where the function's parts came
+// from.
+struct Fault {
+  std::string message;
+  const Stmt* statement = nullptr;  // Null if it is in no one statement.
+  Expr subject;                     // What the message is about, if anything.
+};
+std::optional<Fault> FindFault(const Function& function);
 
 }  // namespace heddle
 

@@ -40,9 +40,8 @@ absl::Status Execute(const Command& command, Words words) {
 }
 
 absl::Status Dispatch(Words words) {
-  const std::array commands = {RunCommand(),   CheckCommand(),
-                               ShowCommand(),  CompileCommand(),
-                               BenchCommand(), TargetsCommand()};
+  const std::array commands = {RunCommand(), CheckCommand(), ShowCommand(), CompileCommand(),
+                               OptCommand(), BenchCommand(), TargetsCommand()};
   if (words.empty()) {
     return WrongUsage(ErrorAt({}, "no command given\n" + Overview(commands)));
   }
@@ -61,7 +60,7 @@ absl::Status Dispatch(Words words) {
     names.emplace_back(command.name);
   }
   Diagnostic error({}, absl::StrCat("unknown command `", name, "`"));
-  if (name.ends_with(".hd")) {
+  if (name.ends_with(".hd") || name.ends_with(".ir") || name.ends_with(".pb")) {
     error.Help(absl::StrCat("did you mean `heddle run ", name, "`?"));
   }
   return WrongUsage(

@@ -171,7 +171,9 @@ int64_t LoopEvaluator::Offset(const Buffer& buffer, const View& view,
     const int64_t index = Get(indices[d]).lanes[lane].as_int();
     const int64_t min = GetInt(dimension.min);
     const int64_t extent = GetInt(dimension.extent);
-    if (index < min || Int128{index} - min >= extent) {
+    // A folded dimension's window moves, so any index has a place in it.
+    if (dimension.modulus == 0 &&
+        (index < min || Int128{index} - min >= extent)) {
       Breach(absl::StrCat("index ", index, " strays from dimension ", d,
                           " of `", view.name, "`, which holds ", extent,
                           " from ", min));

@@ -20,6 +20,40 @@
 namespace heddle {
 namespace {
 
+// The offsets of an access to several lanes, which only written IR has here.
+Expr LaneOffsets(std::span<const Dimension> dimensions,
+                 const OffsetSwizzle& swizzle, std::span<const Expr> indices,
+                 Expr zeros) {
+  const int lanes = zeros.type().lanes();
+  Expr sum = zeros;
+  for (size_t d = 0; d < indices.size(); ++d) {
+    const Dimension& dimension = dimensions[d];
+    Expr rest = indices[d];
+    if (dimension.modulus != 0) {
+      rest = rest % dimension.modulus;
+    } else if (!dimension.min.Is(0)) {
+      rest = rest - Broadcast(dimension.min, lanes);
+    }
+    for (const Mode& mode : dimension.modes) {
+      const Expr extent = Broadcast(mode.extent, lanes);
+      Expr term = &mode == &dimension.modes.back() ? rest : rest % extent;
+      term = mode.stride.Is(1) ? term : term * Broadcast(mode.stride, lanes);
+      sum = sum == zeros ? term : sum + term;
+      rest = rest / extent;
+    }
+  }
+  if (swizzle.bits == 0) {
+    return sum;
+  }
+  auto apply = [](Op op, Operand a, Operand b) {
+    return Operand::Apply(op, a, b);
+  };
+  const int from = swizzle.base + std::max(swizzle.shift, 0);
+  const Expr field = apply(Op::kBitAnd, apply(Op::kShr, sum, from),
+                           (int64_t{1} << swizzle.bits) - 1);
+  return apply(Op::kBitXor, sum, apply(Op::kShl, field, from - swizzle.shift));
+}
+
 // A sum of digits times strides. Unlike a LinearForm it may wrap, as the offset
 // of a masked access, or one with a caller's strides, is not known not to.
 class Offset {
@@ -112,6 +146,7 @@ class Flattener {
   struct Storage {
     Expr pointer;
     std::vector<Dimension> dimensions;
+    OffsetSwizzle swizzle;
   };
 
   Expr NewPointer(const Buffer& buffer) {
@@ -121,7 +156,8 @@ class Flattener {
   void Declare(Buffer& buffer, Expr pointer) {
     if (buffer.symbol.type() == Scalar::kBuffer) {
       ABSL_CHECK(pointer) << buffer.symbol.name() << " is not unpacked";
-      storage_[buffer.symbol] = {pointer, std::exchange(buffer.dimensions, {})};
+      storage_[buffer.symbol] = {pointer, std::exchange(buffer.dimensions, {}),
+                                 std::exchange(buffer.swizzle, {})};
       buffer.symbol = pointer;
     }
   }
@@ -184,6 +220,16 @@ class Flattener {
     indices = {std::move(offset).ToExpr(context_)};
   }
 
+  void FlattenAccess(Expr& symbol, std::vector<Expr>& indices, int lanes) {
+    if (lanes == 1 || symbol.type() != Scalar::kBuffer) {
+      return FlattenAccess(symbol, indices);
+    }
+    const Storage& storage = storage_.at(symbol);
+    symbol = storage.pointer;
+    indices = {LaneOffsets(storage.dimensions, storage.swizzle, indices,
+                           context_.Number(kIndexType.WithLanes(lanes), 0))};
+  }
+
   // Returns the flattened `root`. Indices are simplified while their own loads
   // still name buffers, so that no finished offset is rearranged.
   Expr FlattenLoads(Expr root, ExprMap<Expr>& memo) {
@@ -199,7 +245,7 @@ class Flattener {
           Expr symbol = LoadSymbol(e);
           std::vector<Expr> indices(LoadIndices(e).begin(),
                                     LoadIndices(e).end());
-          FlattenAccess(symbol, indices);
+          FlattenAccess(symbol, indices, e.type().lanes());
           indices[0] = FlattenLoads(indices[0], memo);
           return Load(symbol, e.type().scalar(), indices,
                       FlattenLoads(LoadMask(e), memo));
@@ -211,7 +257,8 @@ class Flattener {
     Block out;
     for (Stmt& stmt : block) {
       if (auto* store = std::get_if<Store>(&stmt)) {
-        FlattenAccess(store->symbol, store->indices);
+        FlattenAccess(store->symbol, store->indices,
+                      store->mask.type().lanes());
       } else if (auto* prefetch = std::get_if<Prefetch>(&stmt)) {
         FlattenAccess(prefetch->symbol, prefetch->indices);
       }

@@ -17,8 +17,8 @@
 
 namespace heddle {
 
-// Comes directly after UnpackHandles, whose strides and pointers are unused
-// until now. Accesses to buffers must be scalar.
+// Comes after UnpackHandles, whose strides and pointers are unused until now.
+// The parameters keep their shapes, which callers need.
 void FlattenBuffers(Function& function);
 
 }  // namespace heddle

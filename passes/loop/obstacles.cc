@@ -1,7 +1,7 @@
 #include "heddle/passes/loop/obstacles.h"
 
 #include <algorithm>
-#include <cstdint>
+#include <iterator>
 #include <string>
 #include <variant>
 #include <vector>
@@ -15,10 +15,6 @@
 
 namespace heddle {
 namespace {
-
-// Both are beyond what lowering lets a schedule ask for.
-constexpr int64_t kMostLanes = 1024;
-constexpr double kMostStatements = 1e6;
 
 constexpr char kRunUnpack[] =
     "its handles are not unpacked: run `unpack` first";
@@ -93,27 +89,9 @@ bool HasAliases(const Block& block, const absl::flat_hash_set<Expr>& symbols) {
          });
 }
 
-double UnrolledSize(const Block& block) {
-  double size = 0;
-  for (const Stmt& stmt : block) {
-    double own = 1;
-    ForEachBlock(stmt, [&](const Block& inner) { own += UnrolledSize(inner); });
-    const auto* loop = std::get_if<For>(&stmt);
-    if (loop != nullptr && loop->kind == LoopKind::kUnrolled) {
-      own *= static_cast<double>(std::max<int64_t>(loop->max_extent, 1));
-    }
-    size += own;
-  }
-  return size;
-}
-
 std::string ObstacleToLanes(const For& loop,
                             const absl::flat_hash_set<Expr>& symbols) {
   const std::string subject = absl::StrCat("loop `", loop.var.name(), "` ");
-  if (loop.max_extent > kMostLanes) {
-    return absl::StrCat(subject, "has ", loop.max_extent,
-                        " lanes, and the limit is ", kMostLanes);
-  }
   if (!Loops(loop.body, LoopKind::kUnrolled).empty()) {
     return subject + "holds an unrolled loop: run `unroll` first";
   }
@@ -134,40 +112,24 @@ std::string ObstacleToPartitioning(const Function& function) {
              : "";
 }
 
-std::string ObstacleToUnrolling(const Function& function) {
-  return UnrolledSize(function.body) > kMostStatements
-             ? "it would grow beyond a million statements"
-             : "";
-}
-
 std::string ObstacleToUnpacking(const Function& function) {
   if (IsUnpacked(function)) {
     return "";
   }
   absl::flat_hash_set<Expr> known(function.parameters.begin(),
                                   function.parameters.end());
-  for (const BufferBinding& binding : function.buffer_map) {
-    for (const Dimension& dimension : binding.buffer.dimensions) {
-      if (binding.access != BufferBinding::Access::kWrite &&
-          std::ranges::count(function.sizes, dimension.extent) > 0) {
-        known.insert(dimension.extent);
-      }
-    }
-  }
-  std::vector<Expr> needed = function.sizes;
+  known.insert(function.sizes.begin(), function.sizes.end());
   for (const BufferBinding& binding : function.buffer_map) {
     if (std::ssize(binding.buffer.dimensions) != binding.rank) {
       return absl::StrCat("`", binding.handle.name(), "` has no shape");
     }
     for (const Dimension& dimension : binding.buffer.dimensions) {
-      const std::vector<Expr> vars = FreeVars(dimension.extent);
-      needed.insert(needed.end(), vars.begin(), vars.end());
-    }
-  }
-  for (const Expr var : needed) {
-    if (!known.contains(var)) {
-      return absl::StrCat("`", var.name(),
-                          "` is neither a parameter nor a size of an input");
+      for (const Expr var : FreeVars(dimension.extent)) {
+        if (!known.contains(var)) {
+          return absl::StrCat("`", var.name(),
+                              "` is neither a parameter nor a size");
+        }
+      }
     }
   }
   return "";
@@ -184,12 +146,9 @@ std::string ObstacleToVectorizing(const Function& function) {
   }
   const absl::flat_hash_set<Expr> symbols = Symbols(function);
   for (const For* loop : loops) {
-    // One that holds another becomes serial.
-    if (Loops(loop->body, LoopKind::kVector).empty()) {
-      if (std::string obstacle = ObstacleToLanes(*loop, symbols);
-          !obstacle.empty()) {
-        return obstacle;
-      }
+    if (std::string obstacle = ObstacleToLanes(*loop, symbols);
+        !obstacle.empty()) {
+      return obstacle;
     }
   }
   return "";

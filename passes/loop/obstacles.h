@@ -13,7 +13,6 @@
 namespace heddle {
 
 std::string ObstacleToPartitioning(const Function& function);
-std::string ObstacleToUnrolling(const Function& function);
 std::string ObstacleToUnpacking(const Function& function);
 std::string ObstacleToFlattening(const Function& function);
 std::string ObstacleToVectorizing(const Function& function);

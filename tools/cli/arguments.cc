@@ -121,7 +121,6 @@ absl::Status FillSlots(const Kernel& kernel, const Options& options,
   }
   HEDDLE_ASSIGN_OR_RETURN(const Sizes sizes,
                           SettleSizes(kernel, slots, options.sizes));
-  std::vector<Argument> inputs;
   for (size_t i = 0; i < slots.size(); ++i) {
     Slot& slot = slots[i];
     if (slot.array != nullptr && slot.given.empty()) {
@@ -132,12 +131,18 @@ absl::Status FillSlots(const Kernel& kernel, const Options& options,
         MakeUp(slot.tensor, sizes, random);
       }
     }
+  }
+  NoteMadeUp(slots, sizes, options.seed);
+  return absl::OkStatus();
+}
+
+absl::Status CheckInputs(const Kernel& kernel, std::span<const Slot> slots) {
+  std::vector<Argument> inputs;
+  for (const Slot& slot : slots) {
     if (slot.is_input()) {
       inputs.push_back(slot.argument);
     }
   }
-  NoteMadeUp(slots, sizes, options.seed);
-  // Reports a broken assumption or a negative size before anything compiles.
   return interp::OutputShapes(kernel, inputs).status();
 }
 

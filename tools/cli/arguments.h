@@ -17,6 +17,9 @@ namespace heddle::cli {
 absl::Status FillSlots(const Kernel& kernel, const Options& options,
                        std::span<Slot> slots);
 
+// Finds a broken assumption or a negative size, before anything compiles.
+absl::Status CheckInputs(const Kernel& kernel, std::span<const Slot> slots);
+
 }  // namespace heddle::cli
 
 #endif  // HEDDLE_TOOLS_CLI_ARGUMENTS_H_

@@ -70,12 +70,14 @@ absl::Status Bench(const Options& options) {
   const double median =
       (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   if (!options.json) {
+    const std::string schedule =
+        options.schedule.empty() ? "auto" : options.schedule;
     return PrintBeside(
         job->outputs(),
-        absl::StrFormat("%s -s %s -t %s: median %s, min %s, of %d runs; "
+        absl::StrFormat("%s%s -t %s: median %s, min %s, of %d runs; "
                         "compiled in %s\n%s",
                         job->program().kernel.name,
-                        options.schedule.empty() ? "auto" : options.schedule,
+                        job->program().function ? "" : " -s " + schedule,
                         options.target, Duration(median), Duration(times[0]),
                         times.size(), Duration(job->compile_seconds()),
                         verdict));

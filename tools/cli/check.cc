@@ -40,6 +40,15 @@ absl::StatusOr<std::vector<const Kernel*>> ChosenKernels(
   return kernels;
 }
 
+// Whether the passes of -p, and those that the target needs, can take it.
+absl::Status CheckPasses(const Function& function, const Options& options) {
+  const CompileOptions compile = CompileOptionsOf(options);
+  return (options.target == kInterpreterTarget
+              ? ApplyPasses(function, compile)
+              : LowerForTarget(function, compile))
+      .status();
+}
+
 // Adds each new refusal to `refusals`, and returns the schedules that pass.
 absl::StatusOr<std::vector<std::string>> CheckKernel(
     const Module& module, const Kernel& kernel, const Options& options,
@@ -54,7 +63,11 @@ absl::StatusOr<std::vector<std::string>> CheckKernel(
   for (const std::string& name : names) {
     HEDDLE_ASSIGN_OR_RETURN(const Schedule schedule,
                             FindSchedule(module, kernel, name));
-    absl::Status status = Check(kernel, schedule, CompileOptionsOf(options));
+    const absl::StatusOr<Function> loops =
+        LowerToLoops(kernel, schedule, CompileOptionsOf(options));
+    absl::Status status = loops.ok() && !options.passes.empty()
+                              ? CheckPasses(*loops, options)
+                              : loops.status();
     if (absl::IsInternal(status)) {
       return status;
     }
@@ -68,19 +81,11 @@ absl::StatusOr<std::vector<std::string>> CheckKernel(
   return passed;
 }
 
-absl::Status CheckFunction(const Function& function, const Options& options) {
-  const CompileOptions compile = CompileOptionsOf(options);
-  HEDDLE_RETURN_IF_ERROR((options.target == kInterpreterTarget
-                              ? ApplyPasses(function, compile)
-                              : LowerForTarget(function, compile))
-                             .status());
-  return Print(function.name + ": ok\n");
-}
-
 absl::Status CheckFile(const Options& options) {
   HEDDLE_ASSIGN_OR_RETURN(const Contents contents, LoadContents(options));
   if (const auto* function = std::get_if<Function>(&contents)) {
-    return CheckFunction(*function, options);
+    HEDDLE_RETURN_IF_ERROR(CheckPasses(*function, options));
+    return Print(function->name + ": ok\n");
   }
   const Module& module = std::get<Module>(contents);
   HEDDLE_ASSIGN_OR_RETURN(const auto kernels, ChosenKernels(module, options));
@@ -111,7 +116,7 @@ Command CheckCommand() {
       .details =
           R"(Checks each kernel in FILE under each of its schedules, or only those that -k
 and -s name, and reports every refusal. With `-t interp` it checks the kernels
-alone.
+alone. Loop IR is verified, and must be fit for the passes that it still needs.
 
   heddle check examples/matmul.hd
 )",

@@ -115,7 +115,8 @@ class CliTest : public ::testing::Test {
 };
 
 TEST_F(CliTest, EveryCommandHasHelp) {
-  for (const std::string name : {"run", "check", "show", "bench", "targets"}) {
+  for (const std::string name :
+       {"run", "check", "show", "opt", "bench", "targets"}) {
     EXPECT_THAT(Output("--help"), HasSubstr(name));
     EXPECT_THAT(Output(name + " --help"), StartsWith("usage: heddle " + name));
   }
@@ -233,6 +234,65 @@ TEST_F(CliTest, EveryStageShows) {
   EXPECT_EQ(Output(show + "asm | true"), "");
   ExpectFailures(2, {{show + "lowerd", "did you mean `lowered`"}});
   EXPECT_THAT(Output("targets"), ContainsRegex("cpu +runs here"));
+}
+
+TEST_F(CliTest, IrOfEveryStageIsAFileLikeItsSource) {
+  const std::string source = "examples/blur.hd -s cpu";
+  const std::string data = " img=examples/test_card.png";
+  const std::string answer = Output("run " + source + data + " -o - | cksum");
+  for (const std::string stage :
+       {"loops", "partition", "unpack", "flatten", "lowered"}) {
+    const std::string text = Output("show " + source + " --stage " + stage);
+    Write("f.ir", text);
+    Output("opt f.ir -o f.pb");
+    EXPECT_EQ(Output("opt f.ir"), text);
+    EXPECT_EQ(Output("opt f.pb"), text);
+    EXPECT_EQ(Output("run f.ir" + data + " -o - | cksum"), answer) << stage;
+    EXPECT_THAT(Output("run f.pb --size H=5,W=37 --verify"),
+                ContainsRegex("u16.5, 37.*exactly"));
+  }
+  EXPECT_EQ(Output("show f.pb --stage lowered"), Read("f.ir"));
+  EXPECT_EQ(Output("check f.ir -k blur"), "blur: ok\n");
+  EXPECT_THAT(Output("bench f.ir --runs 1"), StartsWith("blur -t cpu: "));
+  // Made-up sizes respect what the function asserts.
+  Output("opt k.hd -k sevens -p standard -o sevens.ir");
+  EXPECT_THAT(Output("run sevens.ir -t interp"), HasSubstr("u8[126]"));
+  Write("cut.pb", Read("f.pb").substr(0, 99));
+  Write("cut.ir", Read("f.ir").substr(0, 300));
+  ExpectFailures(1, {{"run sevens.ir --size N=8", "N % 7 == 0"},
+                     {"run f.ir -s cpu", "leave out -s"},
+                     {"run f.ir -k other", "holds the function `blur`"},
+                     {"run f.ir -D N=1", "no `const`"},
+                     {"opt cut.pb -o out.ir", "cut.pb"},
+                     {"opt cut.ir -o out.ir", "cut.ir:"}});
+}
+
+TEST_F(CliTest, OptRunsThePassesThatItIsGiven) {
+  const std::string add = "k.hd -k add -s wide ";
+  EXPECT_EQ(Output("opt " + add + "-p standard"),
+            Output("show " + add + "--stage lowered"));
+  const Result result = Heddle(
+      "opt " + add + "-p unpack,flatten -p unpack --dump-after flatten --time");
+  EXPECT_THAT(result.err, StartsWith("# after flatten\n" + result.out));
+  EXPECT_THAT(result.err, ContainsRegex("unpack +[0-9.]+ ms\ntotal"));
+  EXPECT_THAT(Output("opt --list-passes"), ContainsRegex("\nflatten +turns"));
+  EXPECT_THAT(Output("run " + add + "-p unpack,simplify -t interp --verify"),
+              HasSubstr("verified"));
+  ExpectFailures(1,
+                 {{"opt " + add + "-p flatten -o f.ir", "run `unpack` first"},
+                  {"check " + add + "-p flatten", "run `unpack` first"},
+                  {"opt " + add + "-o no/f.ir", "cannot write no/f.ir"}});
+  ExpectFailures(2, {{"opt k.hd -p flaten", "did you mean `flatten`"},
+                     {"opt k.hd -p unpack,", "names of passes"},
+                     {"opt " + add + "--dump-after unpack", "does not run"}});
+}
+
+TEST_F(CliTest, IrThatStraysIsTheUsersFault) {
+  Write("stray.ir", R"(function f(a: handle) {
+    out b: i32[2] of a
+    b[1 << 44] = 1
+  })");
+  ExpectFailures(1, {{"run stray.ir -t interp", "strays from dimension 0"}});
 }
 
 TEST_F(CliTest, ReadmeCommandFiltersThePicture) {

@@ -11,6 +11,7 @@ Command RunCommand();
 Command CheckCommand();
 Command ShowCommand();
 Command CompileCommand();
+Command OptCommand();
 Command BenchCommand();
 Command TargetsCommand();
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <new>
@@ -21,6 +22,14 @@ constexpr std::string_view kUsagePayload = "heddle/usage";
 constexpr std::string_view kBugNote =
     "note: this is a bug in Heddle; please report it, with the file and the "
     "command line\n";
+
+constexpr std::string_view kIrCrash =
+    "error: the function crashed\n"
+    "help: loop IR must keep its accesses in bounds and its variables in "
+    "range; "
+    "`-t interp` finds where it does not\n";
+
+std::atomic<bool> blames_ir = false;
 
 // Returns 0 or an errno. Safe in a signal handler.
 int Write(int descriptor, std::string_view text) {
@@ -50,6 +59,10 @@ constexpr std::array<FatalSignal, 6> kFatalSignals = {{
 }};
 
 void OnFatalSignal(int number) {
+  if (blames_ir) {
+    Write(STDERR_FILENO, kIrCrash);
+    _exit(kUserFault);
+  }
   for (const FatalSignal& fatal : kFatalSignals) {
     if (fatal.number == number) {
       Write(STDERR_FILENO, fatal.message);
@@ -75,6 +88,8 @@ absl::Status Print(std::string_view text) {
                                     std::generic_category().message(error));
 }
 
+void Log(std::string_view text) { Write(STDERR_FILENO, text); }
+
 void Note(std::string_view text) {
   Write(STDERR_FILENO, absl::StrCat("note: ", text, "\n"));
 }
@@ -99,6 +114,8 @@ ExitCode Report(const absl::Status& status) {
   }
   return status.GetPayload(kUsagePayload) ? kWrongUsage : kUserFault;
 }
+
+void BlameCrashesOnIr() { blames_ir = true; }
 
 void HandleFatalErrors() {
   // A handler cannot run on the stack that has just overflowed.

@@ -19,6 +19,9 @@ enum ExitCode : unsigned char {
 // Writes to stdout. A reader that has gone away, as `head` does, is no error.
 absl::Status Print(std::string_view text);
 
+// Writes to stderr.
+void Log(std::string_view text);
+
 // Writes "note: ..." to stderr.
 void Note(std::string_view text);
 
@@ -31,6 +34,10 @@ ExitCode Report(const absl::Status& status);
 // Ends the process with a message and an ExitCode on a crash or when memory
 // runs out. Call it on the thread whose stack may overflow.
 void HandleFatalErrors();
+
+// From now on, a crash is the fault of loop IR that the user gave: nothing
+// proves that its accesses are in bounds.
+void BlameCrashesOnIr();
 
 }  // namespace heddle::cli
 

@@ -9,9 +9,25 @@
 
 #include "heddle/heddle.h"
 #include "heddle/tools/cli/arguments.h"
+#include "heddle/tools/cli/console.h"
+#include "heddle/tools/cli/interface.h"
 #include "heddle/tools/cli/verify.h"
 
 namespace heddle::cli {
+namespace {
+
+absl::StatusOr<std::unique_ptr<Executable>> Build(const Program& program,
+                                                  const Options& options) {
+  const CompileOptions compile = CompileOptionsOf(options);
+  // The interpreter takes a kernel as written, unless there are passes to try.
+  if (!program.function && compile.passes.empty()) {
+    return Compile(program.kernel, program.schedule, compile);
+  }
+  HEDDLE_ASSIGN_OR_RETURN(Function function, LoopsOf(program, options));
+  return Compile(std::move(function), compile);
+}
+
+}  // namespace
 
 Job::Job(const Options& options, Program program)
     : options_(options),
@@ -21,9 +37,15 @@ Job::Job(const Options& options, Program program)
 absl::StatusOr<std::unique_ptr<Job>> Job::Create(const Options& options,
                                                  bool repeated) {
   HEDDLE_ASSIGN_OR_RETURN(Program program, LoadProgram(options));
+  if (program.function) {
+    HEDDLE_ASSIGN_OR_RETURN(program.kernel, InterfaceOf(*program.function));
+  }
   std::unique_ptr<Job> job(new Job(options, std::move(program)));
   const auto& [kernel, schedule, function] = job->program_;
   HEDDLE_RETURN_IF_ERROR(FillSlots(kernel, options, job->slots_));
+  if (!function) {  // A function checks for itself, in its own words.
+    HEDDLE_RETURN_IF_ERROR(CheckInputs(kernel, job->slots_));
+  }
   HEDDLE_ASSIGN_OR_RETURN(job->outputs_,
                           PlanOutputs(options.outputs, job->slots_));
   job->arguments_ = ArgumentsOf(job->slots_);
@@ -32,11 +54,13 @@ absl::StatusOr<std::unique_ptr<Job>> Job::Create(const Options& options,
   }
 
   const auto start = std::chrono::steady_clock::now();
-  HEDDLE_ASSIGN_OR_RETURN(job->executable_,
-                          Compile(kernel, schedule, CompileOptionsOf(options)));
+  HEDDLE_ASSIGN_OR_RETURN(job->executable_, Build(job->program_, options));
   job->compile_seconds_ =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
           .count();
+  if (function && options.target != kInterpreterTarget) {
+    BlameCrashesOnIr();
+  }
   return job;
 }
 
@@ -53,7 +77,10 @@ absl::StatusOr<std::string> Job::Finish() const {
   std::string verdict;
   if (options_.verify) {
     HEDDLE_ASSIGN_OR_RETURN(
-        verdict, Verify(program_.kernel, options_.strict, initial_, slots_));
+        verdict,
+        program_.function
+            ? Verify(*program_.function, options_.strict, initial_, slots_)
+            : Verify(program_.kernel, options_.strict, initial_, slots_));
   }
   HEDDLE_RETURN_IF_ERROR(WriteOutputs(outputs_, slots_));
   return verdict;

@@ -83,6 +83,20 @@ bool AddOutput(Options& options, std::string_view value) {
   return !options.outputs.back().value.empty();
 }
 
+// Takes names with commas between them.
+template <auto kField>
+bool AddNames(Options& options, std::string_view value) {
+  auto& names = options.*kField;
+  for (const std::string_view part : absl::StrSplit(value, ',')) {
+    const std::string name(absl::StripAsciiWhitespace(part));
+    if (name.empty()) {
+      return false;
+    }
+    names.insert(names.end(), name);
+  }
+  return true;
+}
+
 struct Flag {
   int group;  // A Command::Takes, or 0 for every command.
   std::string_view brief;
@@ -106,6 +120,18 @@ constexpr auto kFlags = std::to_array<Flag>({
     {Command::kProgram, "", "--strict", "", "",
      "keeps every float rounding and the order of sums",
      SetTrue<&Options::strict>},
+    {Command::kProgram, "-p", "--passes", "PASS,...", "names of passes",
+     "runs these passes first; repeatable", AddNames<&Options::passes>},
+    {Command::kOptimizing, "-o", "--output", "FILE", "a file's name",
+     "writes the IR there: as binary if it ends in .pb",
+     SetText<&Options::ir_output>},
+    {Command::kOptimizing, "", "--dump-after", "PASS,...",
+     "names of passes, or `all`", "prints the IR after these passes, or `all`",
+     AddNames<&Options::dumps>},
+    {Command::kOptimizing, "", "--time", "", "", "prints each pass's time",
+     SetTrue<&Options::time_passes>},
+    {Command::kOptimizing, "", "--list-passes", "", "",
+     "lists the passes, and needs no FILE", SetTrue<&Options::list_passes>},
     {Command::kData, "-o", "--output", "NAME=FILE", "NAME=FILE",
      "writes a result as .npy, .png or .jpg; repeatable", AddOutput},
     {Command::kData, "", "--size", "NAME=N",
@@ -240,7 +266,7 @@ absl::StatusOr<Options> ParseOptions(const Command& command,
     }
   }
   if (Takes(command, Command::kProgram) && options.file.empty() &&
-      !options.help) {
+      !options.help && !options.list_passes) {
     return ErrorAt({},
                    absl::StrCat("`heddle ", command.name, "` needs a FILE"));
   }

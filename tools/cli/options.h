@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,6 +31,7 @@ struct Options {
   std::string schedule;  // Empty if none was chosen.
   std::string target = "cpu";
   bool strict = false;
+  std::vector<std::string> passes;
 
   std::vector<Assignment> inputs;
   std::vector<Assignment> outputs;  // A name may be empty.
@@ -42,6 +44,12 @@ struct Options {
   std::string function_name;
 
   std::string stage = "loops";
+
+  std::string ir_output;
+  std::set<std::string> dumps;  // Passes' names, or "all".
+  bool time_passes = false;
+  bool list_passes = false;
+
   bool json = false;
   int64_t runs = 0;  // As many as a steady median needs, if 0.
 };
@@ -54,6 +62,7 @@ struct Command {
     kStage = 4,
     kTiming = 8,
     kProduct = 16,
+    kOptimizing = 32,
   };
 
   std::string_view name;

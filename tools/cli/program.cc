@@ -4,10 +4,13 @@
 #include <string>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "heddle/backends/backend.h"
 #include "heddle/ir/diagnostic.h"
+#include "heddle/ir/serial/serial.h"
+#include "heddle/ir/text/parser.h"
 #include "heddle/tools/arrays/files.h"
 #include "heddle/tools/arrays/npy.h"
 #include "heddle/tools/arrays/picture.h"
@@ -16,47 +19,97 @@
 namespace heddle::cli {
 namespace {
 
-constexpr size_t kMaxSourceBytes = size_t{64} << 20;
+constexpr size_t kMaxFileBytes = size_t{256} << 20;
 
-absl::Status CheckTarget(const std::string& target) {
-  if (target == kInterpreterTarget) {
-    return absl::OkStatus();
-  }
-  const absl::Status status = CreateBackend(target).status();
-  if (status.ok()) {
-    return absl::OkStatus();
-  }
-  return WrongUsage(absl::InvalidArgumentError(
-      absl::StrCat(status.message(), "\nhelp: `", kInterpreterTarget,
-                   "` is the reference interpreter; see `heddle targets`")));
+absl::StatusOr<std::vector<Pass>> ChosenPasses(const Options& options) {
+  HEDDLE_ASSIGN_OR_RETURN(const std::vector<Pass> others,
+                          PassesOfTarget(options));
+  absl::StatusOr<std::vector<Pass>> passes = FindPasses(options.passes, others);
+  return passes.ok() ? passes : WrongUsage(passes.status());
 }
 
-}  // namespace
-
-CompileOptions CompileOptionsOf(const Options& options) {
-  return {.target = options.target, .strict = options.strict};
-}
-
-absl::StatusOr<Contents> LoadContents(const Options& options) {
-  HEDDLE_RETURN_IF_ERROR(CheckTarget(options.target));
-  absl::StatusOr<std::string> text =
-      arrays::ReadFile(options.file, kMaxSourceBytes);
-  if (!text.ok()) {
-    return ErrorAt({}, absl::StrCat("cannot read ", options.file, ": ",
-                                    text.status().message()));
-  }
-  if (arrays::IsNpy(*text) || arrays::IsPng(*text) || arrays::IsJpeg(*text)) {
+absl::StatusOr<Contents> Decode(std::string bytes, const Options& options) {
+  if (arrays::IsNpy(bytes) || arrays::IsPng(bytes) || arrays::IsJpeg(bytes)) {
     return Diagnostic({}, options.file + " holds an array, not a program")
         .Help("name a .hd file, and give the array as `NAME=" + options.file +
               "`")
         .status();
   }
-  HEDDLE_ASSIGN_OR_RETURN(Module module, Parse({options.file, *std::move(text)},
-                                               {.defines = options.defines}));
-  if (module.kernels.empty()) {
+  const bool is_binary = IsSerialized(bytes);
+  if (!is_binary && !IsFunctionText(bytes)) {
+    return Parse({options.file, std::move(bytes)},
+                 {.defines = options.defines});
+  }
+  if (!options.defines.empty()) {
+    return ErrorAt({}, options.file + " is IR, and has no `const` for -D");
+  }
+  if (!is_binary) {
+    return ParseFunction({options.file, std::move(bytes)});
+  }
+  HEDDLE_ASSIGN_OR_RETURN(FileContents contents,
+                          Deserialize(bytes, options.file));
+  if (auto* module = std::get_if<Module>(&contents)) {
+    return std::move(*module);
+  }
+  if (auto* function = std::get_if<Function>(&contents)) {
+    return std::move(*function);
+  }
+  return ErrorAt({}, options.file + " holds a schedule, and no kernel");
+}
+
+// A function is one kernel under one schedule.
+absl::Status CheckChoices(const Function& function, const Options& options) {
+  if (!options.kernel.empty() && options.kernel != function.name) {
+    return ErrorAt(
+        {}, absl::StrCat(options.file, " holds the function `", function.name,
+                         "`, not `", options.kernel, "`"));
+  }
+  if (!options.schedule.empty() && options.schedule != "auto") {
+    return Diagnostic({}, options.file +
+                              " is loop IR, whose schedule has been applied")
+        .Help("leave out -s")
+        .status();
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+CompileOptions CompileOptionsOf(const Options& options) {
+  return {.target = options.target,
+          .strict = options.strict,
+          .passes = ChosenPasses(options).value()};
+}
+
+absl::StatusOr<std::vector<Pass>> PassesOfTarget(const Options& options) {
+  if (options.target == kInterpreterTarget) {
+    return std::vector<Pass>();
+  }
+  const auto backend = CreateBackend(options.target);
+  if (backend.ok()) {
+    return (*backend)->passes();
+  }
+  return WrongUsage(absl::InvalidArgumentError(
+      absl::StrCat(backend.status().message(), "\nhelp: `", kInterpreterTarget,
+                   "` is the reference interpreter; see `heddle targets`")));
+}
+
+absl::StatusOr<Contents> LoadContents(const Options& options) {
+  HEDDLE_RETURN_IF_ERROR(ChosenPasses(options).status());
+  absl::StatusOr<std::string> bytes =
+      arrays::ReadFile(options.file, kMaxFileBytes);
+  if (!bytes.ok()) {
+    return ErrorAt({}, absl::StrCat("cannot read ", options.file, ": ",
+                                    bytes.status().message()));
+  }
+  HEDDLE_ASSIGN_OR_RETURN(Contents contents,
+                          Decode(*std::move(bytes), options));
+  if (const auto* function = std::get_if<Function>(&contents)) {
+    HEDDLE_RETURN_IF_ERROR(CheckChoices(*function, options));
+  } else if (std::get<Module>(contents).kernels.empty()) {
     return ErrorAt({}, options.file + " has no kernel");
   }
-  return module;
+  return contents;
 }
 
 absl::StatusOr<Program> LoadProgram(const Options& options) {

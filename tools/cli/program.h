@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <variant>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "heddle/heddle.h"
@@ -12,12 +13,17 @@
 
 namespace heddle::cli {
 
+// Call it after LoadContents or LoadProgram, which check the options.
 CompileOptions CompileOptionsOf(const Options& options);
+
+// The passes that the target's backend adds to the standard ones.
+absl::StatusOr<std::vector<Pass>> PassesOfTarget(const Options& options);
 
 // Kernels and their schedules, or one function of the loop IR.
 using Contents = std::variant<Module, Function>;
 
-// Reads source text or IR, told apart by content. Checks the target's name too.
+// Reads source text or IR, told apart by content. Checks the names of the
+// target and the passes too.
 absl::StatusOr<Contents> LoadContents(const Options& options);
 
 struct Program {

@@ -14,7 +14,9 @@ absl::Status ShowStage(const Options& options) {
   HEDDLE_ASSIGN_OR_RETURN(const Program program, LoadProgram(options));
   const CompileOptions compile = CompileOptionsOf(options);
   const absl::StatusOr<std::string> text =
-      Show(program.kernel, program.schedule, options.stage, compile);
+      program.function
+          ? Show(*program.function, options.stage, compile)
+          : Show(program.kernel, program.schedule, options.stage, compile);
   if (text.ok()) {
     return Print(text->ends_with('\n') ? *text : *text + "\n");
   }
@@ -33,7 +35,7 @@ Command ShowCommand() {
       .details =
           R"(Prints a kernel, under the schedule `auto` unless -s names one, at a stage:
 
-  loops    the loops and storage that the schedule gives
+  loops    the loops and storage that the schedule gives, in brief
   PASS     the loop IR after that pass; a wrong name lists them
   lowered  the loop IR that the backend gets
   code     what the backend hands to its toolchain: LLVM IR for the CPU

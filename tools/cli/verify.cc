@@ -13,7 +13,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "heddle/backends/interp/interpreter.h"
+#include "heddle/heddle.h"
 #include "heddle/ir/traverse.h"
+#include "heddle/ir/traverse_stmt.h"
 #include "heddle/tools/arrays/elements.h"
 
 namespace heddle::cli {
@@ -30,6 +32,13 @@ class FloatUse {
       }
     }
     See(kernel.body);
+  }
+
+  // In the loop IR, any load may be of a partial sum.
+  explicit FloatUse(const Function& function) : has_accumulation(true) {
+    ForEachStmt(function.body, [this](const Stmt& stmt) {
+      ForEachExpr(stmt, [this](Expr e) { See({&e, 1}); });
+    });
   }
 
   double epsilon = 0;  // Of the coarsest float type in it; 0 if it has none.
@@ -116,10 +125,7 @@ std::string IndexText(std::span<const int64_t> shape, int64_t offset) {
   return "[" + absl::StrJoin(index, ", ") + "]";
 }
 
-}  // namespace
-
-Tolerance Tolerance::Of(const Kernel& kernel, bool strict) {
-  const FloatUse use(kernel);
+Tolerance ToleranceFor(const FloatUse& use, bool strict) {
   if (use.epsilon == 0 || (strict && !use.has_approximations)) {
     return {};
   }
@@ -129,6 +135,55 @@ Tolerance Tolerance::Of(const Kernel& kernel, bool strict) {
   const double ulps = strict ? 64 : loose;
   return {.relative = std::min(ulps * use.epsilon, std::sqrt(use.epsilon)),
           .steps = use.rounds_to_integers ? 1 : 0};
+}
+
+// `status` is that of the interpreter's run on `before`.
+absl::StatusOr<std::string> Judge(const absl::Status& status,
+                                  const Tolerance& tolerance, bool strict,
+                                  std::span<const Slot> before,
+                                  std::span<const Slot> after) {
+  const bool exact = tolerance.relative == 0;
+  std::vector<std::string> faults;
+  if (!status.ok()) {
+    return absl::Status(
+        status.code(),
+        absl::StrCat(status.message(),
+                     "\nnote: only the interpreter failed, under --verify"));
+  }
+  for (size_t i = 0; i < after.size(); ++i) {
+    const std::string difference =
+        after[i].is_result()
+            ? Difference(after[i].tensor, before[i].tensor, tolerance)
+            : "";
+    if (!difference.empty()) {
+      faults.push_back(absl::StrCat("error: `", after[i].name(),
+                                    "` differs from the interpreter's result ",
+                                    difference));
+    }
+  }
+  if (faults.empty()) {
+    return absl::StrCat("verified: the results match the interpreter's ",
+                        exact ? "exactly" : "to within rounding", "\n");
+  }
+  if (exact) {
+    return absl::InternalError(absl::StrJoin(faults, "\n"));
+  }
+  faults.emplace_back(
+      strict
+          ? "help: the kernel may magnify the few ulps by which math "
+            "functions differ"
+          : "help: the kernel may magnify rounding; --strict rules that out");
+  return absl::InvalidArgumentError(absl::StrJoin(faults, "\n"));
+}
+
+}  // namespace
+
+Tolerance Tolerance::Of(const Kernel& kernel, bool strict) {
+  return ToleranceFor(FloatUse(kernel), strict);
+}
+
+Tolerance Tolerance::Of(const Function& function, bool strict) {
+  return ToleranceFor(FloatUse(function), strict || function.strict);
 }
 
 std::string Difference(const Tensor& got, const Tensor& want,
@@ -163,40 +218,26 @@ std::string Difference(const Tensor& got, const Tensor& want,
 absl::StatusOr<std::string> Verify(const Kernel& kernel, bool strict,
                                    std::span<const Slot> before,
                                    std::span<const Slot> after) {
-  const Tolerance tolerance = Tolerance::Of(kernel, strict);
-  const bool exact = tolerance.relative == 0;
-  std::vector<std::string> faults;
-  if (const absl::Status status = interp::Run(kernel, ArgumentsOf(before));
-      !status.ok()) {
-    return absl::Status(
-        status.code(),
-        absl::StrCat(status.message(),
-                     "\nnote: only the interpreter failed, under --verify"));
+  return Judge(interp::Run(kernel, ArgumentsOf(before)),
+               Tolerance::Of(kernel, strict), strict, before, after);
+}
+
+absl::StatusOr<std::string> Verify(const Function& function, bool strict,
+                                   std::span<const Slot> before,
+                                   std::span<const Slot> after) {
+  HEDDLE_ASSIGN_OR_RETURN(
+      const auto reference,
+      Compile(function, {.target = std::string(kInterpreterTarget)}));
+  absl::StatusOr<std::string> verdict = Judge(
+      reference->Call(ArgumentsOf(before)), Tolerance::Of(function, strict),
+      strict || function.strict, before, after);
+  if (!absl::IsInternal(verdict.status())) {
+    return verdict;
   }
-  for (size_t i = 0; i < after.size(); ++i) {
-    const std::string difference =
-        after[i].is_result()
-            ? Difference(after[i].tensor, before[i].tensor, tolerance)
-            : "";
-    if (!difference.empty()) {
-      faults.push_back(absl::StrCat("error: `", after[i].name(),
-                                    "` differs from the interpreter's result ",
-                                    difference));
-    }
-  }
-  if (faults.empty()) {
-    return absl::StrCat("verified: the results match the interpreter's ",
-                        exact ? "exactly" : "to within rounding", "\n");
-  }
-  if (exact) {
-    return absl::InternalError(absl::StrJoin(faults, "\n"));
-  }
-  faults.emplace_back(
-      strict
-          ? "help: the kernel may magnify the few ulps by which math "
-            "functions differ"
-          : "help: the kernel may magnify rounding; --strict rules that out");
-  return absl::InvalidArgumentError(absl::StrJoin(faults, "\n"));
+  return absl::InvalidArgumentError(absl::StrCat(
+      verdict.status().message(),
+      "\nhelp: the function may read what it has not stored, or rely on the "
+      "order of a vector or parallel loop"));
 }
 
 }  // namespace heddle::cli

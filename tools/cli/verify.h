@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "heddle/ir/function.h"
 #include "heddle/ir/kernel.h"
 #include "heddle/runtime/tensor.h"
 #include "heddle/tools/cli/slots.h"
@@ -17,6 +18,7 @@ namespace heddle::cli {
 struct Tolerance {
   // From what the kernel computes, and the freedom that the language gives.
   static Tolerance Of(const Kernel& kernel, bool strict);
+  static Tolerance Of(const Function& function, bool strict);
 
   // For floats: a share of the wanted value, or of the array's mean magnitude
   // if that is more, since a small result may be the difference of large ones.
@@ -32,6 +34,10 @@ std::string Difference(const Tensor& got, const Tensor& want,
 // Runs the interpreter on `before`, a Fork of `after` from before the call.
 // Returns a line that says how well the two agree.
 absl::StatusOr<std::string> Verify(const Kernel& kernel, bool strict,
+                                   std::span<const Slot> before,
+                                   std::span<const Slot> after);
+// The same, with the interpreter of the loop IR.
+absl::StatusOr<std::string> Verify(const Function& function, bool strict,
                                    std::span<const Slot> before,
                                    std::span<const Slot> after);
 
