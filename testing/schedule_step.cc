@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "heddle/testing/random_layout.h"
 
 namespace heddle::test {
 namespace {
@@ -50,7 +51,8 @@ class Step {
         {20, kFunc, &Step::Slide},        {4, kFunc, &Step::StoreIn},
         {12, kFunc, &Step::ShapeStorage}, {8, kAny, &Step::In},
         {12, kAny, &Step::CloneIn},       {5, kFresh, &Step::CacheWrite},
-        {12, kReduces, &Step::Rfactor}};
+        {12, kReduces, &Step::Rfactor},   {16, kFunc, &Step::Layout},
+        {6, kFunc, &Step::Swizzle}};
     std::vector<int> weights;
     for (const Kind& kind : kKinds) {
       const bool suits = std::ranges::any_of(model_.stages, kind.suits);
@@ -399,6 +401,31 @@ class Step {
       default:
         Emit(s, "pad_storage", {one, Factor()});
     }
+  }
+
+  // A layout needs a part with a constant bound, so most go far inside.
+  void Layout(size_t s) {
+    if (random_.Percent(30)) {
+      Slide(s);
+    } else if (const std::optional<Site> site = SiteFor(s)) {
+      const size_t innermost = loops(site->stage).size() - 1;
+      if (random_.Percent(50)) {
+        SplitAny(site->stage);
+      }
+      EmitAt(s, "compute_at", {site->stage, innermost});
+    }
+    const size_t rank = model_.buffer(stage(s).target).dimensions.size();
+    Emit(s, "layout", {Text({"\"", RandomLayout(rank, random_), "\""})});
+    while (random_.Percent(35)) {
+      random_.Percent(70) ? ShapeStorage(s) : Swizzle(s);
+    }
+  }
+
+  void Swizzle(size_t s) {
+    const auto bits = random_.Between(1, 2);
+    Emit(s, "swizzle",
+         {bits, random_.Between(0, 3),
+          (bits + random_.Between(0, 2)) * random_.Pick({1, 1, -1})});
   }
 
   void Cooperate(size_t s) {

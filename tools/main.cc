@@ -41,7 +41,7 @@ absl::Status Execute(const Command& command, Words words) {
 
 absl::Status Dispatch(Words words) {
   const std::array commands = {RunCommand(), CheckCommand(), ShowCommand(), CompileCommand(),
-                               OptCommand(), BenchCommand(), TargetsCommand()};
+                               OptCommand(), BenchCommand(), LayoutCommand(), TargetsCommand()};
   if (words.empty()) {
     return WrongUsage(ErrorAt({}, "no command given\n" + Overview(commands)));
   }

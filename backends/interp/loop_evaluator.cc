@@ -199,6 +199,11 @@ int64_t LoopEvaluator::Offset(const Buffer& buffer, const View& view,
       advance(digit, GetInt(mode.stride));
     }
   }
+  const auto [bits, base, shift] = buffer.swizzle;
+  for (int bit = base; bit < base + bits; ++bit) {
+    const int from = shift < 0 ? bit : bit + shift;
+    offset ^= (offset >> from & 1) << (from - shift);
+  }
   return offset;
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -78,6 +80,21 @@ class Offset {
     }
   }
 
+  // Moves the terms that are multiples of `factor`, divided by it, to `whole`.
+  void MoveMultiples(uint64_t factor, Offset& whole) {
+    std::erase_if(terms_, [&](const Term& term) {
+      const bool moves = term.coefficient % factor == 0;
+      if (moves) {
+        whole.terms_.push_back(
+            {term.atom,
+             static_cast<uint64_t>(static_cast<int64_t>(term.coefficient) /
+                                   static_cast<int64_t>(factor)),
+             term.newest_var});
+      }
+      return moves;
+    });
+  }
+
   Expr ToExpr(Context& context) && {
     std::ranges::stable_sort(terms_, {}, &Term::newest_var);
     Expr sum;
@@ -112,12 +129,27 @@ class Offset {
   uint64_t constant_ = 0;
 };
 
+bool HasSwizzle(Block& block) {
+  bool found = false;
+  for (Stmt& stmt : block) {
+    const auto* allocate = std::get_if<Allocate>(&stmt);
+    found =
+        found || (allocate != nullptr && allocate->buffer.swizzle.bits != 0);
+    ForEachBlock(stmt,
+                 [&](Block& inner) { found = found || HasSwizzle(inner); });
+  }
+  return found;
+}
+
 class Flattener {
  public:
   explicit Flattener(Context& context)
       : context_(context), simplifier_(context) {}
 
   void Run(Function& function) {
+    if (HasSwizzle(function.body)) {
+      facts_.emplace(context_);
+    }
     ExprMap<Expr> pointers;  // By the tensor field that they hold.
     for (const Stmt& stmt : function.body) {
       if (const auto* let = std::get_if<Let>(&stmt);
@@ -147,6 +179,8 @@ class Flattener {
     Expr pointer;
     std::vector<Dimension> dimensions;
     OffsetSwizzle swizzle;
+    // The strides that are whole runs of the swizzle, in runs.
+    ExprMap<Expr> strides_in_runs;
   };
 
   Expr NewPointer(const Buffer& buffer) {
@@ -188,9 +222,53 @@ class Flattener {
         mode.stride = simplifier_.Simplify(mode.stride);
         if (!mode.stride.operands().empty()) {
           mode.stride = AppendLet(name("stride"), mode.stride, out);
+          Learn(out.back());
         }
       }
     }
+  }
+
+  void Learn(const Stmt& stmt) {
+    if (!facts_) {
+      return;
+    }
+    if (const auto* let = std::get_if<Let>(&stmt);
+        let != nullptr && let->var.type() == kIndexType) {
+      facts_->Define(let->var, let->value);
+    } else if (const auto* check = std::get_if<Assert>(&stmt)) {
+      facts_->Assume(check->condition);
+    }
+  }
+
+  void FindWholeRuns(Storage& storage, Block& out) {
+    const int64_t run = int64_t{1} << storage.swizzle.base;
+    for (const Dimension& dimension : storage.dimensions) {
+      for (const auto& [extent, stride] : dimension.modes) {
+        if (facts_ && storage.swizzle.bits != 0 && !stride.is_const() &&
+            facts_->Prove(Eq(stride % run, 0))) {
+          storage.strides_in_runs[stride] =
+              AppendLet(storage.pointer.name() + ".runs", stride / run, out);
+        }
+      }
+    }
+  }
+
+  // The swizzle of `runs * 2^base + rest`.
+  Expr Swizzled(const OffsetSwizzle& swizzle, Offset runs, Offset rest) {
+    const int64_t run = int64_t{1} << swizzle.base;
+    rest.MoveMultiples(run, runs);
+    const Expr elements = std::move(rest).ToExpr(context_);
+    runs.Add(simplifier_.Simplify(elements / run), context_.Index(1));
+    const Expr number = std::move(runs).ToExpr(context_);
+    const Expr mask = context_.Index((int64_t{1} << swizzle.bits) - 1);
+    const Expr shift = context_.Index(std::abs(swizzle.shift));
+    const Expr change =
+        swizzle.shift < 0
+            ? Binary(Op::kShl, Binary(Op::kBitAnd, number, mask), shift)
+            : Binary(Op::kBitAnd, Binary(Op::kShr, number, shift), mask);
+    const Expr moved = Binary(Op::kBitXor, number, change);
+    return run == 1 ? moved
+                    : moved * run + simplifier_.Simplify(elements % run);
   }
 
   void FlattenAccess(Expr& symbol, std::vector<Expr>& indices) {
@@ -199,6 +277,15 @@ class Flattener {
     }
     const Storage& storage = storage_.at(symbol);
     Offset offset;
+    Offset runs;
+    auto add = [&](Expr digit, Expr stride) {
+      const auto found = storage.strides_in_runs.find(stride);
+      if (found == storage.strides_in_runs.end()) {
+        offset.Add(simplifier_.Simplify(digit), stride);
+      } else {
+        runs.Add(simplifier_.Simplify(digit), found->second);
+      }
+    };
     for (size_t d = 0; d < indices.size(); ++d) {
       const Dimension& dimension = storage.dimensions[d];
       Expr rest = indices[d];
@@ -209,15 +296,18 @@ class Flattener {
       }
       for (const Mode& mode : dimension.modes) {
         if (&mode == &dimension.modes.back()) {
-          offset.Add(simplifier_.Simplify(rest), mode.stride);
+          add(rest, mode.stride);
         } else {
-          offset.Add(simplifier_.Simplify(rest % mode.extent), mode.stride);
+          add(rest % mode.extent, mode.stride);
           rest = rest / mode.extent;
         }
       }
     }
     symbol = storage.pointer;
-    indices = {std::move(offset).ToExpr(context_)};
+    indices = {
+        storage.swizzle.bits == 0
+            ? std::move(offset).ToExpr(context_)
+            : Swizzled(storage.swizzle, std::move(runs), std::move(offset))};
   }
 
   void FlattenAccess(Expr& symbol, std::vector<Expr>& indices, int lanes) {
@@ -254,8 +344,13 @@ class Flattener {
   }
 
   void Flatten(Block& block) {
+    std::optional<Simplifier::Scope> scope;
+    if (facts_) {
+      scope.emplace(*facts_);
+    }
     Block out;
     for (Stmt& stmt : block) {
+      Learn(stmt);
       if (auto* store = std::get_if<Store>(&stmt)) {
         FlattenAccess(store->symbol, store->indices,
                       store->mask.type().lanes());
@@ -265,8 +360,10 @@ class Flattener {
       ExprMap<Expr> memo;
       ForEachExpr(stmt, [&](Expr& e) { e = FlattenLoads(e, memo); });
       if (auto* allocate = std::get_if<Allocate>(&stmt)) {
+        const Expr symbol = allocate->buffer.symbol;
         FixStorageMap(allocate->buffer, out);
         Declare(allocate->buffer, NewPointer(allocate->buffer));
+        FindWholeRuns(storage_[symbol], out);
       } else if (auto* free = std::get_if<Free>(&stmt);
                  free != nullptr && free->symbol.type() == Scalar::kBuffer) {
         free->symbol = storage_.at(free->symbol).pointer;
@@ -279,6 +376,8 @@ class Flattener {
 
   Context& context_;
   Simplifier simplifier_;
+  // The lets and asserts in scope. Only a swizzle needs them.
+  std::optional<Simplifier> facts_;
   // By buffer: its latest Allocate, which is the one in scope.
   ExprMap<Storage> storage_;
 };

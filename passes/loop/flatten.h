@@ -9,6 +9,10 @@
 // An offset's terms run from the outermost variable to the innermost, with the
 // constant last. Each prefix of the sum can then leave the loops that it does
 // not depend on, and neighbouring accesses share an address register.
+//
+// A swizzle keeps runs of 2^base elements together, so it is applied to the
+// number of the run, and the place in the run is added afterwards. Lanes that
+// share a run are then still a ramp.
 
 #ifndef HEDDLE_PASSES_LOOP_FLATTEN_H_
 #define HEDDLE_PASSES_LOOP_FLATTEN_H_

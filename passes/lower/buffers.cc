@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "heddle/ir/layout/swizzle.h"
+
 namespace heddle::lower {
 namespace {
 
@@ -109,24 +111,14 @@ std::vector<Expr> Allocator::Extents(const Request& request, Scope& scope) {
   return elements <= kMaxRoundedElements ? rounded : extents;
 }
 
-Allocate Allocator::Make(Expr symbol, Scalar element, const Request& request,
-                         Scope& scope) {
+void Allocator::StackAxes(const Request& request, Allocate& allocate,
+                          Scope& scope) {
   Context& context = scopes_.context();
-  Allocate allocate = {.buffer = {symbol, element}};
-  std::vector<Dimension>& dimensions = allocate.buffer.dimensions;
+  auto& [symbol, element, dimensions, swizzle] = allocate.buffer;
   std::vector<sched::StorageAxis> axes = request.axes;
-  const std::vector<Expr> extents = Extents(request, scope);
-  for (size_t d = 0; d < extents.size(); ++d) {
-    const int64_t modulus = d < request.moduli.size() ? request.moduli[d] : 0;
-    dimensions.push_back(
-        {.min = modulus != 0 ? context.Index(0) : request.box[d].min,
-         .extent = scopes_.Define(scope, symbol.name() + ".extent", extents[d]),
-         .modulus = modulus});
-    if (request.axes.empty()) {
-      axes.push_back({.dimension = static_cast<int>(d)});
-    }
+  for (size_t d = 0; d < dimensions.size() && request.axes.empty(); ++d) {
+    axes.push_back({.dimension = static_cast<int>(d)});
   }
-
   Expr stride = context.Index(1);
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
     Dimension& dimension = dimensions[axis->dimension];
@@ -154,6 +146,68 @@ Allocate Allocator::Make(Expr symbol, Scalar element, const Request& request,
     dimension.modes[axis->significance] = {extent, stride};
     allocate.factors.insert(allocate.factors.begin(), room);
     stride = stride * room;
+  }
+}
+
+void Allocator::FollowLayout(const Request& request, Allocate& allocate) {
+  Context& context = scopes_.context();
+  int64_t size = 1;
+  for (const sched::StorageDigit& digit : request.layout) {
+    allocate.buffer.dimensions[digit.dimension].modes.push_back(
+        {context.Index(digit.extent), context.Index(digit.stride)});
+    size += (digit.extent - 1) * digit.stride;
+  }
+  allocate.factors = {context.Index(size)};
+}
+
+void Allocator::AddSwizzle(const OffsetSwizzle& swizzle, Allocate& allocate,
+                           Scope& scope) {
+  Context& context = scopes_.context();
+  const layout::Swizzle permutation =
+      *layout::Swizzle::Make(swizzle.bits, swizzle.base, swizzle.shift);
+  std::vector<Expr>& factors = allocate.factors;
+  if (const std::optional<int64_t> size = ConstantSize(allocate);
+      size && *size <= kSizeLimit) {
+    // Offsets that have none of the bits that it reads stay where they are.
+    if (*size <= int64_t{1} << (swizzle.base + std::max(swizzle.shift, 0))) {
+      return;
+    }
+    factors = {context.Index(*permutation.Room(*size))};
+  } else if (factors.size() == 1) {
+    factors[0] =
+        scopes_.Simplify(RoundUp(factors[0], permutation.block()), scope);
+  } else {
+    // By whole rows, so that the product's overflow is still checked.
+    Expr row = context.Index(1);
+    for (Expr factor : std::span(factors).subspan(1)) {
+      row = row * factor;
+    }
+    const Expr rows = (permutation.block() - 2) / Max(row, 1) + 1;
+    factors[0] = scopes_.Simplify(
+        factors[0] + Select(Eq(factors[0], 0), context.Index(0), rows), scope);
+  }
+  allocate.buffer.swizzle = swizzle;
+}
+
+Allocate Allocator::Make(Expr symbol, Scalar element, const Request& request,
+                         Scope& scope) {
+  Context& context = scopes_.context();
+  Allocate allocate = {.buffer = {symbol, element}};
+  const std::vector<Expr> extents = Extents(request, scope);
+  for (size_t d = 0; d < extents.size(); ++d) {
+    const int64_t modulus = d < request.moduli.size() ? request.moduli[d] : 0;
+    allocate.buffer.dimensions.push_back(
+        {.min = modulus != 0 ? context.Index(0) : request.box[d].min,
+         .extent = scopes_.Define(scope, symbol.name() + ".extent", extents[d]),
+         .modulus = modulus});
+  }
+  if (request.layout.empty()) {
+    StackAxes(request, allocate, scope);
+  } else {
+    FollowLayout(request, allocate);
+  }
+  if (request.swizzle.bits != 0) {
+    AddSwizzle(request.swizzle, allocate, scope);
   }
 
   const std::optional<int64_t> size = ConstantSize(allocate);

@@ -44,6 +44,9 @@ class Allocator {
     std::vector<int64_t> moduli;  // By dimension; 0 or absent for none.
     std::optional<Memory> memory;
     bool align_rows = false;  // For vector loops.
+    // In place of `axes`, if there is one. It holds the box.
+    std::vector<sched::StorageDigit> layout;
+    OffsetSwizzle swizzle;
   };
 
   explicit Allocator(Scopes& scopes) : scopes_(scopes) {}
@@ -56,6 +59,12 @@ class Allocator {
 
  private:
   std::vector<Expr> Extents(const Request& request, Scope& scope);
+  // Each gives `allocate`'s dimensions their modes, and it its factors.
+  void StackAxes(const Request& request, Allocate& allocate, Scope& scope);
+  void FollowLayout(const Request& request, Allocate& allocate);
+  // Grows it to whole blocks of the swizzle, which no offset leaves.
+  void AddSwizzle(const OffsetSwizzle& swizzle, Allocate& allocate,
+                  Scope& scope);
 
   Scopes& scopes_;
   int64_t stack_bytes_ = 0;

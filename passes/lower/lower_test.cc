@@ -11,11 +11,13 @@
 #include "heddle/frontend/parse.h"
 #include "heddle/ir/printer.h"
 #include "heddle/passes/loop/simplify.h"
+#include "heddle/passes/pipeline.h"
 
 namespace heddle {
 namespace {
 
 using ::testing::AllOf;
+using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -160,6 +162,63 @@ TEST(LowerTest, ExplosionsAreRefusedWithTheirSize) {
                     ""),
               AllOf(HasSubstr("inlining would give `b` a size of"),
                     HasSubstr("e+12 operations")));
+}
+
+std::string Tile(const std::string& storage) {
+  return Loops(kStencil,
+               "out.tile(y, x, yo, xo, yi, xi, 6, 20)\n"
+               "f.compute_at(out, xo)." +
+                   storage);
+}
+
+TEST(LowerTest, StorageDirectivesEditALayout) {
+  const std::string rows = R"hd(layout("(8,20):(32,1)"))hd";
+  EXPECT_THAT(Tile(rows), HasSubstr("in stack(244) strides [32, 1]"));
+  EXPECT_THAT(Tile("pad_storage(x, 4)." + rows), HasSubstr("strides [32, 1]"));
+  EXPECT_THAT(Tile(rows + ".pad_storage(x, 4)"), HasSubstr("strides [36, 1]"));
+  EXPECT_THAT(Tile(rows + ".align_storage(x, 5)"),
+              HasSubstr("strides [35, 1]"));
+  EXPECT_THAT(Tile(rows + ".reorder_storage(x, y)"),
+              HasSubstr("strides [1, 8]"));
+  EXPECT_THAT(Tile(rows + ".split_storage(x, o, i, 4).reorder_storage(o, y)"),
+              HasSubstr("in stack(160) strides [4, "));
+  EXPECT_THAT(Tile("swizzle(2, 3, 2)." + rows), HasSubstr("in stack(256)"));
+}
+
+TEST(LowerTest, LayoutsAreRefusedWithTheirNumbers) {
+  EXPECT_THAT(
+      Tile(R"hd(layout("(7,20):(20,1)"))hd"),
+      HasSubstr("mode 0 holds 7 values of `y`, but up to 8 are stored"));
+  EXPECT_THAT(Tile(R"hd(layout("(8,20):(6,10)"))hd"),
+              HasSubstr("[0, 3] and [5, 0] would both be at offset 30"));
+  EXPECT_THAT(Tile(R"hd(layout("(8,20):(20)"))hd"),
+              AllOf(HasSubstr("k.hd:7:"), HasSubstr("not nested alike")));
+}
+
+TEST(LowerTest, VectorsStayDenseInBlocksAndSwizzledRuns) {
+  for (const char* storage :
+       {R"hd(compute_at(out, xo).layout("((2,4),(8,4)):((8,64),(1,16))"))hd",
+        "compute_at(out, xo).swizzle(2, 3, 2)", "swizzle(3, 3, 3)"}) {
+    Module module =
+        Parse({"k.hd",
+               absl::StrCat(R"(kernel k(a: f32[H, W]) -> (out: f32[H, W]) {
+                 func f[y, x] = a[y, x] * 2
+                 out[y, x] = f[y, x] + 1
+               }
+               schedule s for k {
+                 out.tile(y, x, yo, xo, yi, xi, 8, 32).vectorize(xi, 8)
+                 f.vectorize(x, 8).)",
+                            storage, "\n}\n")})
+            .value();
+    Function function =
+        Lower(module.kernels[0], module.schedules[0], {}).value();
+    for (const Pass& pass : StandardPipeline()) {
+      pass.function(function);
+    }
+    EXPECT_THAT(ToString(function),
+                AllOf(HasSubstr("f[ramp("), Not(ContainsRegex("f\\[[^r]"))))
+        << storage;
+  }
 }
 
 TEST(LowerTest, AFuncWithNoBoundIsInlinedUnlessItIsPlaced) {

@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/sets/solver.h"
+#include "heddle/passes/lower/fit_layout.h"
 #include "heddle/passes/schedule/names.h"
 
 namespace heddle::lower {
@@ -343,6 +344,18 @@ std::vector<int64_t> Regions::Fold(const Region& region, const Box& kept) {
       }
       continue;
     }
+    // A layout is folded to its own size, if it cannot hold all that is kept.
+    // One that is too small even so is refused for what is live.
+    if (!producer.layout.empty()) {
+      const int64_t capacity = LayoutCapacity(producer, d);
+      if (live &&
+          (!IsUsable(kept[d]) ||
+           scopes_.UpperBound(Extent(kept[d]), keeper).value_or(kBoxLimit) >
+               capacity)) {
+        moduli[d] = std::max(*live, capacity);
+      }
+      continue;
+    }
     if (!live || *live > kMaxAutomaticFold) {
       continue;
     }
@@ -362,13 +375,28 @@ std::vector<int64_t> Regions::Fold(const Region& region, const Box& kept) {
   return moduli;
 }
 
+void Regions::LayOut(const Producer& producer, Scope& keeper,
+                     Allocator::Request& request) {
+  std::vector<std::optional<int64_t>> extents;
+  extents.reserve(producer.rank());
+  for (int d = 0; d < producer.rank(); ++d) {
+    extents.push_back(request.moduli[d] != 0
+                          ? request.moduli[d]
+                          : scopes_.UpperBound(Extent(request.box[d]), keeper));
+  }
+  auto digits = FitLayout(producer, extents);
+  status_.Update(digits.status());
+  request.layout = std::move(digits).value_or(request.layout);
+}
+
 void Regions::Store(Region& region) {
   const Producer& producer = *region.stored->producer;
   Scope& keeper = scopes_.At(region.stored->first);
   Allocator::Request request = {.box = region.box,
                                 .axes = producer.axes,
                                 .memory = producer.memory,
-                                .align_rows = HasVectorLoop(producer.Stages())};
+                                .align_rows = HasVectorLoop(producer.Stages()),
+                                .swizzle = producer.swizzle};
   const bool outside = &keeper != &scopes_.At(region.stored->computed);
   for (Interval& interval :
        outside ? std::span(request.box) : std::span<Interval>()) {
@@ -390,6 +418,9 @@ void Regions::Store(Region& region) {
       interval.min =
           scopes_.Define(keeper, producer.name() + ".origin", interval.min);
     }
+  }
+  if (!producer.layout.empty()) {
+    LayOut(producer, keeper, request);
   }
   for (size_t i = 0; i < producer.source.symbols.size(); ++i) {
     const Allocate allocate = allocator_.Make(

@@ -82,6 +82,8 @@ class Regions {
   Box Slide(Region& region);
   void Store(Region& region);
   std::vector<int64_t> Fold(const Region& region, const Box& kept);
+  void LayOut(const sched::Producer& producer, Scope& keeper,
+              Allocator::Request& request);
   void AddFaultBuffers(Region& region);
   void Fail(const Region& region, int dimension, const Location& location);
 

@@ -65,6 +65,8 @@ absl::Status Apply(Editor& editor, const Directive& directive) {
     case DirectiveKind::kSplitStorage:
     case DirectiveKind::kAlignStorage:
     case DirectiveKind::kPadStorage:
+    case DirectiveKind::kLayout:
+    case DirectiveKind::kSwizzle:
       return ApplyStorage(editor);
     case DirectiveKind::kIn:
       return ApplyIn(editor);
@@ -74,8 +76,6 @@ absl::Status Apply(Editor& editor, const Directive& directive) {
       return ApplyCacheWrite(editor);
     case DirectiveKind::kRfactor:
       return ApplyRfactor(editor);
-    case DirectiveKind::kLayout:
-    case DirectiveKind::kSwizzle:
     case DirectiveKind::kTensorize:
     case DirectiveKind::kCopyWith:
       return ErrorAt(directive.location,

@@ -198,6 +198,14 @@ struct StorageAxis {
   std::vector<std::pair<int64_t, int64_t>> paddings;
 };
 
+// One digit of a `layout`. A dimension's come least significant first.
+struct StorageDigit {
+  std::string axis;  // The StorageAxis that it belongs to.
+  int dimension = 0;
+  int64_t extent = 1;
+  int64_t stride = 0;  // 0 if the extent is 1.
+};
+
 struct Fold {
   int64_t modulus = 0;
   Location location;
@@ -236,8 +244,11 @@ struct Producer {
   std::optional<Location> cooperates_at;
   std::optional<Memory> memory;
   Location memory_at;
-  std::vector<StorageAxis> axes;  // Outermost first.
-  std::vector<Fold> folds;        // By dimension.
+  std::vector<StorageAxis> axes;     // Outermost first.
+  std::vector<Fold> folds;           // By dimension.
+  std::vector<StorageDigit> layout;  // If any, `axes` only gives names.
+  Location layout_at;
+  OffsetSwizzle swizzle;
 };
 
 // An array, with what the schedule has done to it.

@@ -15,6 +15,7 @@
 #include "heddle/ir/status_macros.h"
 #include "heddle/passes/schedule/directives.h"
 #include "heddle/passes/schedule/names.h"
+#include "heddle/passes/schedule/storage_layout.h"
 
 namespace heddle::sched {
 namespace {
@@ -66,10 +67,12 @@ absl::Status ReorderStorage(Editor& editor, Producer& producer) {
   std::vector<size_t> places = named;
   std::ranges::sort(places);
   const std::vector<StorageAxis> old = producer.axes;
+  std::vector<std::string> names;
   for (size_t i = 0; i < named.size(); ++i) {
     producer.axes[places[i]] = old[named[i]];
+    names.push_back(old[named[i]].name);
   }
-  return absl::OkStatus();
+  return ReorderLayout(editor, producer, names);
 }
 
 absl::Status SplitStorage(Editor& editor, Producer& producer) {
@@ -105,7 +108,8 @@ absl::Status SplitStorage(Editor& editor, Producer& producer) {
                                         Quote(name.text));
     }
   }
-  return absl::OkStatus();
+  return SplitLayout(editor, producer, editor.argument(0).text,
+                     editor.argument(1).text, editor.argument(2).text, factor);
 }
 
 absl::Status PadStorage(Editor& editor, Producer& producer) {
@@ -115,8 +119,9 @@ absl::Status PadStorage(Editor& editor, Producer& producer) {
   HEDDLE_ASSIGN_OR_RETURN(
       const int64_t n,
       editor.Number(1, aligns ? 1 : 0, aligns ? "an alignment" : "a padding"));
-  producer.axes[at].paddings.emplace_back(aligns ? n : 1, aligns ? 0 : n);
-  return absl::OkStatus();
+  const auto [multiple, extra] =
+      producer.axes[at].paddings.emplace_back(aligns ? n : 1, aligns ? 0 : n);
+  return PadLayout(editor, producer, producer.axes[at].name, multiple, extra);
 }
 
 // `shared` and `tmem` are local memory on the CPU, which is the default.
@@ -177,6 +182,10 @@ absl::Status ApplyStorage(Editor& editor) {
       return ReorderStorage(editor, *producer);
     case DirectiveKind::kSplitStorage:
       return SplitStorage(editor, *producer);
+    case DirectiveKind::kLayout:
+      return SetLayout(editor, *producer);
+    case DirectiveKind::kSwizzle:
+      return SetSwizzle(editor, *producer);
     case DirectiveKind::kStoreIn:
       producer->memory = MemoryNamed(editor.argument(0).text);
       producer->memory_at = directive.location;

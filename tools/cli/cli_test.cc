@@ -334,6 +334,37 @@ TEST_F(CliTest, ExamplesHaveOnlyLegalSchedules) {
   }
 }
 
+TEST_F(CliTest, EvaluatesAndDrawsLayouts) {
+  EXPECT_EQ(Output("layout 'left_inverse((128,160):(65536,1))'"),
+            "(65536,128):(128,1)\n");
+  EXPECT_EQ(Output("layout '(2,2):(9,1)' --table"),
+            "(2,2):(9,1)\n  |  0  1\n--+------\n0 |  0  1\n1 |  9 10\n");
+  EXPECT_THAT(Output("layout '(2,2):(0,2)' --table --tile '(2,2)'"),
+              HasSubstr("0 | T0+V0 T0+V1\n1 |     .     .\n"));
+  Output("layout 'Sw<1,0,1> o (2,2):(2,1)' --svg swizzle.svg");
+  EXPECT_THAT(Read("swizzle.svg"), HasSubstr(">Sw&lt;1,0,1&gt; o 0 o "));
+  Output("layout ldmatrix.x4.trans --svg atom.svg");
+  EXPECT_THAT(Read("atom.svg"), HasSubstr(">T31<"));
+  EXPECT_THAT(Output("layout --list"), HasSubstr("tcgen05.ld"));
+
+  Write("lines", "size(4:2)\n\n# A comment.\n  coalesc(4:2)\n(2,3):(1,2)(5)");
+  const Result lines = Heddle("layout - <lines");
+  EXPECT_EQ(lines.status, 1);
+  EXPECT_EQ(lines.out, "4\nrefused\n5\n");
+  EXPECT_THAT(lines.err, StartsWith("<stdin>:4:3: error: "));
+  EXPECT_THAT(lines.err, HasSubstr("did you mean `coalesce`?"));
+
+  ExpectFailures(1, {{"layout 'size(composition((5,3):(3,1),8:3))'",
+                      "<expression>:1:6: error: cannot compose"},
+                     {"layout '(512,512):(1,512)' --svg big.svg", "the limit"},
+                     {"layout 4:1 --svg no/such.svg", "no/such.svg"},
+                     {"layout '(4,4):(1,4)' --table --tile 8", "outside"},
+                     {"layout 'size(4:1)' --table", "cannot draw a number"}});
+  ExpectFailures(2, {{"layout", "needs an EXPRESSION"},
+                     {"layout 4:1 4:1", "unexpected argument"},
+                     {"layout - --svg all.svg", "one expression"}});
+}
+
 TEST(DifferenceTest, SaysWhereAndAllowsOnlyTheTolerance) {
   const std::vector<int64_t> shape = {2, 2};
   const Tensor want = arrays::NewTensor(Scalar::kF32, shape).value();

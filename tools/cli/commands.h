@@ -13,6 +13,7 @@ Command ShowCommand();
 Command CompileCommand();
 Command OptCommand();
 Command BenchCommand();
+Command LayoutCommand();
 Command TargetsCommand();
 
 }  // namespace heddle::cli

@@ -154,6 +154,14 @@ constexpr auto kFlags = std::to_array<Flag>({
      "times exactly this many runs", SetRuns},
     {Command::kTiming, "", "--json", "", "", "prints the times as JSON",
      SetTrue<&Options::json>},
+    {Command::kExpression, "", "--table", "", "",
+     "prints the offsets, or the threads and values", SetTrue<&Options::table>},
+    {Command::kExpression, "", "--svg", "OUT", "a file's name",
+     "draws the same in colour", SetText<&Options::svg>},
+    {Command::kExpression, "", "--tile", "SHAPE", "a shape",
+     "shows a layout as (thread, value) in this tile", SetText<&Options::tile>},
+    {Command::kExpression, "", "--list", "", "",
+     "lists the functions and the atoms", SetTrue<&Options::list>},
     {0, "-h", "--help", "", "", "prints this text", SetTrue<&Options::help>},
 });
 
@@ -240,6 +248,10 @@ absl::Status ParseWord(const Command& command, std::string_view word,
     options.file = word;
     return absl::OkStatus();
   }
+  if (Takes(command, Command::kExpression) && !options.expression) {
+    options.expression = word;
+    return absl::OkStatus();
+  }
   Diagnostic error({}, absl::StrCat("unexpected argument `", word, "`"));
   if (takes_data) {
     error.Help(absl::StrCat("give an input by its name: `NAME=", word, "`"));
@@ -278,6 +290,7 @@ std::string Help(const Command& command) {
       absl::StrCat("usage: heddle ", command.name,
                    Takes(command, Command::kProgram) ? " FILE" : "",
                    Takes(command, Command::kData) ? " [NAME=VALUE]..." : "",
+                   Takes(command, Command::kExpression) ? " EXPRESSION" : "",
                    command.takes != 0 ? " [FLAG]..." : "", "\n\n",
                    command.details, "\nflags:\n");
   for (const Flag& flag : kFlags) {

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -52,6 +53,12 @@ struct Options {
 
   bool json = false;
   int64_t runs = 0;  // As many as a steady median needs, if 0.
+
+  std::optional<std::string> expression;
+  bool table = false;
+  std::string svg;
+  std::string tile;
+  bool list = false;
 };
 
 struct Command {
@@ -63,6 +70,7 @@ struct Command {
     kTiming = 8,
     kProduct = 16,
     kOptimizing = 32,
+    kExpression = 64,  // EXPRESSION, and the ways to show a layout.
   };
 
   std::string_view name;
