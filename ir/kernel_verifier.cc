@@ -93,6 +93,9 @@ class KernelVerifier {
         !Require(var.type() == type, "is bound with the wrong type", var)) {
       return false;
     }
+    // Lowering writes names into the messages of asserts.
+    Require(var.name().find("{}") == std::string::npos,
+            "has a name that would read as a hole in a message", var);
     const auto [binder, is_new] = binders_.try_emplace(var, reduction);
     return Require(is_new || (reduction && binder->second == reduction),
                    "is bound in two places", var);

@@ -182,6 +182,7 @@ class Verifier {
       if (!Bind(parameter)) {
         return;
       }
+      CheckName(parameter);
       const Type type = parameter.type();
       if (type == Scalar::kHandle) {
         handles.push_back(parameter);
@@ -211,6 +212,12 @@ class Verifier {
     }
   }
 
+  // `unpack` writes these names into the messages of asserts.
+  void CheckName(Expr var) {
+    Require(var.name().find("{}") == std::string::npos,
+            "has a name that would read as a hole in a message", var);
+  }
+
   void CheckSizes(const Function& function) {
     absl::flat_hash_set<Expr> extents;
     for (const BufferBinding& binding : function.buffer_map) {
@@ -222,6 +229,7 @@ class Verifier {
     }
     for (Expr size : function.sizes) {
       if (Bind(size)) {
+        CheckName(size);
         Require(size.type() == kIndexType && extents.contains(size),
                 "is a size, so it must be an extent of some input", size);
       }
@@ -451,7 +459,7 @@ class Verifier {
       return;
     }
     copies_ = static_cast<int64_t>(std::clamp<Int128>(
-        Int128{copies_} * loop.max_extent, 1, 2 * kMaxUnrolledSize));
+        Int128{copies_} * loop.max_extent, 1, Int128{kMaxUnrolledSize} * 2));
     unrolled_size_ += copies_ - 1;
     CheckLimits();
   }
