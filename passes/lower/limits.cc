@@ -22,58 +22,82 @@ constexpr ValueRange kExactProducts = {-(Int128{1} << 60), Int128{1} << 60};
 // For products of two factors, and of three.
 constexpr int64_t kCandidates[] = {kRoomyLimit, int64_t{1} << 20};
 
-void FindLets(const kernel::Body& body, ExprMap<Expr>& values) {
-  for (const kernel::Statement& statement : body) {
-    if (const auto* let = std::get_if<kernel::Let>(&statement)) {
-      values[let->var] = let->value;
-    } else if (const auto* loop = std::get_if<kernel::For>(&statement)) {
-      FindLets(loop->body, values);
-    } else if (const auto* branch = std::get_if<kernel::If>(&statement)) {
-      FindLets(branch->then_body, values);
-      FindLets(branch->else_body, values);
+// What the lets, funcs and loop indices of a kernel are made of.
+struct Origins {
+  void Add(const Range& range) { ranges[range.index] = range; }
+
+  void Add(const kernel::Body& body) {
+    for (const kernel::Statement& statement : body) {
+      if (const auto* let = std::get_if<kernel::Let>(&statement)) {
+        values[let->var] = let->value;
+      } else if (const auto* loop = std::get_if<kernel::For>(&statement)) {
+        Add(loop->range);
+        Add(loop->body);
+      } else if (const auto* branch = std::get_if<kernel::If>(&statement)) {
+        Add(branch->then_body);
+        Add(branch->else_body);
+      }
     }
   }
-}
+
+  ExprMap<Expr> values;
+  ExprMap<Range> ranges;
+};
 
 // How many products of variables, on their way to an index, are too large.
 int CountLargeProducts(Kernel kernel) {
-  ExprMap<Expr> values;  // Of lets and funcs.
-  std::vector<Expr> pending;
+  Origins origins;
+  std::vector<Expr> of_arrays;
+  std::vector<Expr> of_funcs;
   auto find_indices = [&](Expr& root) {
     Walk(root, [&](Expr e) {
       if (e.op() == Op::kRead || e.op() == Op::kCall) {
-        std::ranges::copy(AccessIndices(e), std::back_inserter(pending));
+        std::ranges::copy(
+            AccessIndices(e),
+            std::back_inserter(e.op() == Op::kRead ? of_arrays : of_funcs));
+      } else if (e.op() == Op::kReduce) {
+        for (const Range& range : Reduction::Of(e).ranges) {
+          origins.Add(range);
+        }
       }
       return e.Has(Expr::kTouchesMemory);
     });
   };
-  FindLets(kernel.body, values);
+  origins.Add(kernel.body);
   sched::ForEachExpr(kernel.body, find_indices);
   for (Func& func : kernel.funcs) {
     sched::ForEachExpr(func, find_indices);
     for (size_t i = 0; i < func.symbols.size(); ++i) {
-      values[func.symbols[i]] = func.values[i];
+      origins.values[func.symbols[i]] = func.values[i];
     }
     for (const Update& update : func.updates) {
-      FindLets(update.body, values);
+      origins.Add(update.body);
     }
   }
   int count = 0;
   absl::flat_hash_set<Expr> seen;
-  while (!pending.empty()) {
-    const Expr e = pending.back();
-    pending.pop_back();
-    if (e.type().is_float() || !seen.insert(e).second) {
-      continue;
-    }
-    if (const auto found = values.find(e); found != values.end()) {
-      pending.push_back(found->second);
-    }
-    std::ranges::copy(e.operands(), std::back_inserter(pending));
-    if (e.op() == Op::kMul && e.type() == kIndexType &&
-        !e.operand(0).is_const() && !e.operand(1).is_const() &&
-        !kExactProducts.Contains(e.range())) {
-      ++count;
+  for (std::vector<Expr>* pending : {&of_funcs, &of_arrays}) {
+    while (!pending->empty()) {
+      const Expr e = pending->back();
+      pending->pop_back();
+      if (e.type().is_float() || !seen.insert(e).second) {
+        continue;
+      }
+      if (const auto let = origins.values.find(e);
+          let != origins.values.end()) {
+        pending->push_back(let->second);
+      }
+      // The loops that index a func are what bounds its box.
+      if (const auto loop = origins.ranges.find(e);
+          loop != origins.ranges.end() && pending == &of_funcs) {
+        pending->insert(pending->end(), {loop->second.begin, loop->second.end});
+      }
+      std::ranges::copy(e.operands(), std::back_inserter(*pending));
+      if (e.op() == Op::kMul && e.type() == kIndexType &&
+          !e.operand(0).is_const() && !e.operand(1).is_const() &&
+          !kExactProducts.Contains(e.range())) {
+        ++count;
+      }
     }
   }
   return count;

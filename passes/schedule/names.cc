@@ -66,6 +66,18 @@ absl::StatusOr<Expr> EvaluateName(const Kernel& kernel, const Term& term,
       .status();
 }
 
+// Whether a reduction inside the stage's right side has an index `name`.
+bool HidesReductionOver(const Stage& stage, const std::string& name) {
+  bool found = false;
+  for (Expr root : stage.reducer ? std::vector{stage.term} : stage.values) {
+    Walk(root, [&](Expr e) {
+      found = found || (e.op() == Op::kRange && e.operand(0).name() == name);
+      return !found;
+    });
+  }
+  return found;
+}
+
 }  // namespace
 
 std::string Quote(const std::string& name) { return "`" + name + "`"; }
@@ -188,13 +200,19 @@ absl::StatusOr<Loop*> FindLoop(const Stage& stage, const Name& name) {
     return loop;
   }
   const std::vector<std::string> known = LoopNames(stage);
-  return Diagnostic(name.location,
-                    Quote(stage.name) + " has no loop " + Quote(name.text))
-      .Note({}, known.empty()
-                    ? "it has no loops"
-                    : "its loops are `" + absl::StrJoin(known, "`, `") + "`")
-      .Suggest(name.text, known)
-      .status();
+  Diagnostic diagnostic(name.location,
+                        Quote(stage.name) + " has no loop " + Quote(name.text));
+  diagnostic.Note({}, known.empty() ? "it has no loops"
+                                    : "its loops are `" +
+                                          absl::StrJoin(known, "`, `") + "`");
+  if (HidesReductionOver(stage, name.text)) {
+    return diagnostic
+        .Help(
+            "a reduction has loops to schedule only as a whole right side: "
+            "move it to a func")
+        .status();
+  }
+  return diagnostic.Suggest(name.text, known).status();
 }
 
 absl::StatusOr<Expr> Evaluate(const Kernel& kernel, const Term& term,

@@ -45,9 +45,12 @@ LoopBounds BoundsFor(const LoopTree& tree, const Stage& stage, Loop* loop,
   };
   const std::vector<Expr> constraints = ConstraintsOn(stage, loop);
   LoopBounds bounds = BoundsFrom(in_scope(constraints), loop->var);
-  if (!bounds.is_bounded()) {
-    const LoopBounds implied =
-        BoundsFrom(in_scope(Project(constraints, VarsOf(hidden))), loop->var);
+  for (Effort effort : {Effort::kLinear, Effort::kIntervals}) {
+    if (bounds.is_bounded()) {
+      break;
+    }
+    const LoopBounds implied = BoundsFrom(
+        in_scope(Project(constraints, VarsOf(hidden), effort)), loop->var);
     bounds = {bounds.begin ? bounds.begin : implied.begin,
               bounds.end ? bounds.end : implied.end};
   }

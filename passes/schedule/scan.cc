@@ -11,7 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "heddle/passes/analysis/bounds.h"
 #include "heddle/passes/analysis/linear_form.h"
+#include "heddle/passes/analysis/simplifier.h"
 
 namespace heddle::sched {
 namespace {
@@ -28,12 +30,6 @@ struct Row {
 
 int64_t FloorDivide(int64_t a, int64_t b) {
   return a / b - (a % b < 0 ? 1 : 0);
-}
-
-LinearForm Without(LinearForm form, Expr atom) {
-  std::erase_if(form.terms,
-                [&](const auto& term) { return term.atom == atom; });
-  return form;
 }
 
 bool HidesInAtom(const LinearForm& form, Expr var) {
@@ -57,8 +53,9 @@ bool IsExact(const LinearForm& form) {
 
 class System {
  public:
-  System(Context& context, std::span<const Expr> constraints)
-      : context_(context) {
+  System(Context& context, std::span<const Expr> constraints,
+         Effort effort = Effort::kLinear)
+      : context_(context), effort_(effort) {
     for (Expr constraint : constraints) {
       Add({.form = LinearForm::Of(constraint),
            .parents = uint64_t{1} << (rows_.size() % 64),
@@ -72,12 +69,14 @@ class System {
   LoopBounds Eliminate(Expr var) {
     std::vector<Row> lower;
     std::vector<Row> upper;
+    std::vector<Row> hiding;
     std::vector<Row> rows = std::exchange(rows_, {});
     for (Row& row : rows) {
       for (Row& part : Expose(std::move(row), var, kMaxSplits)) {
         const int64_t coefficient = part.form.CoefficientOf(var);
         if (HidesInAtom(part.form, var)) {
           Discard(part);
+          hiding.push_back(std::move(part));
         } else if (coefficient == 0) {
           Add(std::move(part));
         } else {
@@ -100,20 +99,23 @@ class System {
       const Expr end = Limit(row.form, var);
       bounds.end = bounds.end ? Min(bounds.end, end) : end;
     }
+    Weaken(hiding, var, {bounds.begin, bounds.end ? bounds.end - 1 : Expr()});
     return bounds;
   }
 
-  // Takes out the rows that `unusable` picks by an atom; given ones as guards.
-  void Withdraw(absl::FunctionRef<bool(Expr)> unusable) {
+  // Takes out the rows that mention the let `var`; given ones as guards.
+  void Withdraw(Expr var) {
+    std::vector<Row> withdrawn;
     std::erase_if(rows_, [&](const Row& row) {
-      const bool found = std::ranges::any_of(
-          row.form.terms,
-          [&](const auto& term) { return unusable(term.atom); });
+      const bool found =
+          row.form.CoefficientOf(var) != 0 || HidesInAtom(row.form, var);
       if (found) {
         Discard(row);
+        withdrawn.push_back(row);
       }
       return found;
     });
+    Weaken(withdrawn, var, {});
   }
 
   std::vector<Expr> Constraints() const {
@@ -189,7 +191,7 @@ class System {
       if (depth == 0 || atom == var || !Uses(atom, var)) {
         continue;
       }
-      const LinearForm rest = Without(row.form, atom);
+      const LinearForm rest = row.form.Without(atom);
       std::vector<std::optional<LinearForm>> forms;
       if (atom.op() == (coefficient > 0 ? Op::kMin : Op::kMax)) {
         for (Expr arm : atom.operands()) {
@@ -240,10 +242,27 @@ class System {
     }
   }
 
+  // Adds what `rows` imply wherever in `values` the variable lies.
+  void Weaken(std::span<const Row> rows, Expr var, Interval values) {
+    if (effort_ == Effort::kLinear || rows.empty()) {
+      return;
+    }
+    Simplifier simplifier(context_);
+    Bounds bounds(simplifier, [&](Expr leaf) {
+      return leaf == var ? std::optional(values) : std::nullopt;
+    });
+    for (const Row& row : rows) {
+      const Expr greatest = bounds.Of(row.form.ToExpr(context_)).max;
+      if (greatest && IsExact(LinearForm::Of(greatest))) {
+        Add({.form = LinearForm::Of(greatest), .parents = row.parents});
+      }
+    }
+  }
+
   // The first value that the row allows `var`, or the one after the last.
   Expr Limit(const LinearForm& form, Expr var) const {
     const int64_t coefficient = form.CoefficientOf(var);
-    LinearForm rest = Without(form, var);
+    LinearForm rest = form.Without(var);
     if (coefficient > 0) {
       for (auto& term : rest.terms) {
         term.coefficient = -term.coefficient;
@@ -266,6 +285,7 @@ class System {
   }
 
   Context& context_;
+  Effort effort_;
   std::vector<Row> rows_;
   std::vector<Expr> guards_;
   int eliminated_ = 0;
@@ -308,18 +328,23 @@ Scan ScanLoops(const LoopTree& tree, std::vector<Loop*> loops,
       }
     }
   }
-  System system(tree.context(), constraints);
   Scan scan = {.loops = std::move(loops)};
   scan.bounds.resize(scan.loops.size());
-  for (size_t depth = scan.loops.size(); depth-- > 0;) {
-    for (Stage* let : lets) {
-      if (let->Under(scan.loops[depth]) != nullptr) {
-        system.Withdraw([&](Expr atom) { return Uses(atom, let->symbol); });
+  for (Effort effort : {Effort::kLinear, Effort::kIntervals}) {
+    System system(tree.context(), constraints, effort);
+    for (size_t depth = scan.loops.size(); depth-- > 0;) {
+      for (Stage* let : lets) {
+        if (let->Under(scan.loops[depth]) != nullptr) {
+          system.Withdraw(let->symbol);
+        }
       }
+      scan.bounds[depth] = system.Eliminate(scan.loops[depth]->var);
     }
-    scan.bounds[depth] = system.Eliminate(scan.loops[depth]->var);
+    scan.guards = std::move(system).Guards();
+    if (std::ranges::all_of(scan.bounds, &LoopBounds::is_bounded)) {
+      break;
+    }
   }
-  scan.guards = std::move(system).Guards();
   return scan;
 }
 
@@ -393,11 +418,11 @@ StageScan ScanStage(const LoopTree& tree, const Stage& stage, bool guarded) {
 }
 
 std::vector<Expr> Project(std::span<const Expr> constraints,
-                          std::span<const Expr> vars) {
+                          std::span<const Expr> vars, Effort effort) {
   if (constraints.empty()) {
     return {};
   }
-  System system(constraints[0].context(), constraints);
+  System system(constraints[0].context(), constraints, effort);
   for (size_t i = vars.size(); i-- > 0;) {
     system.Eliminate(vars[i]);
   }

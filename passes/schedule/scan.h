@@ -10,6 +10,7 @@
 #ifndef HEDDLE_PASSES_SCHEDULE_SCAN_H_
 #define HEDDLE_PASSES_SCHEDULE_SCAN_H_
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -53,9 +54,18 @@ struct StageScan {
 // With `guarded`, the stage's guards take part, and tighten what they can.
 StageScan ScanStage(const LoopTree& tree, const Stage& stage, bool guarded);
 
+// What elimination makes of a constraint that is not linear in the variable.
+enum class Effort : uint8_t {
+  kLinear,  // Nothing.
+  // What it implies over the variable's interval. That is slower, and is for a
+  // loop that has no other bound, as when `j in i % 2..N step 2` leaves `i`.
+  kIntervals,
+};
+
 // Consequences of `constraints` that mention none of `vars`.
 std::vector<Expr> Project(std::span<const Expr> constraints,
-                          std::span<const Expr> vars);
+                          std::span<const Expr> vars,
+                          Effort effort = Effort::kLinear);
 
 // The bounds that `constraints` put on `var` directly.
 LoopBounds BoundsFrom(std::span<const Expr> constraints, Expr var);

@@ -197,8 +197,14 @@ class Rerouter {
             return ReadsDirectly(stage);
           });
       if (!direct && !FindPaths(stages)) {
-        return ErrorAt(name.location, Quote(name.text) + " never reads " +
-                                          Quote(symbol_.name()));
+        const bool updates = std::ranges::any_of(stages, [&](Stage* stage) {
+          return stage->combine && AccessSymbol(stage->targets[0]) == symbol_;
+        });
+        return ErrorAt(name.location,
+                       Quote(name.text) +
+                           (updates ? " only updates " : " never reads ") +
+                           Quote(symbol_.name()) +
+                           (updates ? ", which it cannot do in a copy" : ""));
       }
       std::ranges::copy(stages,
                         std::back_inserter(direct ? direct_ : indirect_));
