@@ -24,6 +24,9 @@ namespace heddle {
 struct Capabilities {
   int vector_bytes = 0;  // Of a native vector; 0 if there are none.
   int vector_registers = 0;
+  // It runs blocks of threads, so loops keep the axes that they are bound to.
+  bool has_grid = false;
+  bool has_f64 = true;
 };
 
 enum class Listing : uint8_t {
@@ -48,6 +51,9 @@ class Backend {
   virtual Capabilities capabilities() const = 0;
   // To run after the standard pipeline.
   virtual std::vector<Pass> passes() const { return {}; }
+
+  // Refuses what is beyond the target's limits, as Compile would, but sooner.
+  virtual absl::Status Check(const Function&) const { return absl::OkStatus(); }
 
   virtual absl::StatusOr<std::string> Show(const Function& function,
                                            Listing listing) const = 0;

@@ -279,8 +279,10 @@ class Describer {
   }
 
   void Add(const For& loop) {
-    const auto& [var, begin, end, kind, max_extent, body] = loop;
+    const auto& [var, begin, end, kind, max_extent, body, axis, location] =
+        loop;
     Field("kind", kind);
+    Field("axis", axis);
     Field("begin", begin);
     Field("end", end);
     Field("var", var);
@@ -299,7 +301,7 @@ class Describer {
   }
 
   void Add(const Allocate& allocate) {
-    const auto& [buffer, factors, memory] = allocate;
+    const auto& [buffer, factors, memory, location] = allocate;
     Add(Visible{buffer.symbol});
     Field("buffer", buffer);
     Field("factors", factors);
@@ -324,6 +326,8 @@ class Describer {
     Field("element", element);
     Field("indices", indices);
   }
+
+  void Add(const Barrier& barrier) { Field("is_global", barrier.is_global); }
 
   CanonicalForm& form_;
 };

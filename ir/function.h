@@ -95,10 +95,23 @@ enum class LoopKind : uint8_t {
   kParallel,
 };
 
+// What a parallel loop is spread over on a device. Elsewhere it means nothing.
+enum class GridAxis : uint8_t {
+  kNone,
+  kBlockX,
+  kBlockY,
+  kBlockZ,
+  kThreadX,
+  kThreadY,
+  kThreadZ,
+  kThreads,  // With the like loops nested in it, over all of a block's threads.
+};
+
 enum class Memory : uint8_t {
   kHeap,
   kStack,     // Of constant size.
   kRegister,  // As kStack, and meant to be indexed by constants once unrolled.
+  kShared,    // As kStack; on a device, in a block's fast memory, or refused.
 };
 
 struct Stmt;
@@ -131,6 +144,8 @@ struct For {
   // For kUnrolled and kVector: `end - begin` is never more than this.
   int64_t max_extent = 0;
   Block body;
+  GridAxis axis = GridAxis::kNone;  // Only a kParallel loop has one.
+  Location location;                // Of the directive that gave the axis.
 };
 
 // The condition is a scalar. With the constant true, this is just a scope.
@@ -147,6 +162,7 @@ struct Allocate {
   Buffer buffer;
   std::vector<Expr> factors;
   Memory memory = Memory::kHeap;
+  Location location;  // Of the directive that chose kShared.
 };
 
 // Ends an Allocate of the same block early.
@@ -170,8 +186,14 @@ struct Prefetch {
   std::vector<Expr> indices;
 };
 
-struct Stmt
-    : std::variant<Let, Store, For, If, Allocate, Free, Assert, Prefetch> {
+// Waits for all threads of the block, and orders their accesses to shared
+// memory. Only a device kernel has these, and never a Function.
+struct Barrier {
+  bool is_global = false;  // It orders their accesses to global memory too.
+};
+
+struct Stmt : std::variant<Let, Store, For, If, Allocate, Free, Assert,
+                           Prefetch, Barrier> {
   using variant::variant;
 };
 

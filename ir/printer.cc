@@ -197,7 +197,12 @@ class Printer {
     if (exact_) {
       range += Within(loop.var, syntax::LoopRange(loop.begin, loop.end));
     }
-    Line(absl::StrCat(keyword, " ", name, " in ", range, " {"));
+    if (loop.axis != GridAxis::kNone) {
+      absl::StrAppend(&range, " on ",
+                      syntax::kGridAxes[static_cast<int>(loop.axis) - 1]);
+    }
+    Line(absl::StrCat(keyword, " ", name, " in ", range, At(loop.location),
+                      " {"));
     Indented(loop.body);
     Line("}");
   }
@@ -219,7 +224,8 @@ class Printer {
     absl::StrAppend(&line, Shape(buffer), " in ",
                     syntax::kMemories[static_cast<int>(allocate.memory)]);
     absl::StrAppend(&line, "(", exprs_.List(allocate.factors), ")");
-    Line(line + StorageMap(buffer, /*has_default=*/true));
+    Line(absl::StrCat(line, StorageMap(buffer, /*has_default=*/true),
+                      At(allocate.location)));
   }
 
   void Print(const Free& free) {
@@ -239,6 +245,10 @@ class Printer {
     Line(absl::StrCat("prefetch ",
                       exprs_.Access(prefetch.symbol, prefetch.element,
                                     prefetch.indices, {})));
+  }
+
+  void Print(const Barrier& barrier) {
+    Line(barrier.is_global ? "barrier global" : "barrier");
   }
 
   void Print(const BufferBinding& binding) {

@@ -63,7 +63,12 @@ const Operator* FindOperator(Op op);
 // Each is in the order of its enum.
 inline constexpr std::string_view kLoopKinds[] = {"for", "unrolled", "vector",
                                                   "parallel"};
-inline constexpr std::string_view kMemories[] = {"heap", "stack", "register"};
+inline constexpr std::string_view kMemories[] = {"heap", "stack", "register",
+                                                 "shared"};
+// Without kNone.
+inline constexpr std::string_view kGridAxes[] = {
+    "block.x",  "block.y",  "block.z", "thread.x",
+    "thread.y", "thread.z", "threads"};
 inline constexpr std::string_view kAccesses[] = {"in", "inout", "out"};
 inline constexpr std::string_view kTensorFields[] = {"data", "rank", "dtype",
                                                      "extent", "stride"};

@@ -38,10 +38,9 @@ void ForEachExpr(Stmt& stmt, absl::FunctionRef<void(Expr&)> visit) {
   } else if (auto* check = std::get_if<Assert>(&stmt)) {
     visit(check->condition);
     visit_all(check->values);
-  } else {
-    auto& prefetch = std::get<Prefetch>(stmt);
-    visit(prefetch.symbol);
-    visit_all(prefetch.indices);
+  } else if (auto* prefetch = std::get_if<Prefetch>(&stmt)) {
+    visit(prefetch->symbol);
+    visit_all(prefetch->indices);
   }
 }
 

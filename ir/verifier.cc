@@ -52,7 +52,8 @@ bool CanQuote(const Stmt& stmt) {
 // The statement without its blocks, which are not copied.
 Stmt HeadOf(const Stmt& stmt) {
   if (const auto* loop = std::get_if<For>(&stmt)) {
-    return For{loop->var, loop->begin, loop->end, loop->kind, loop->max_extent};
+    return For{loop->var,        loop->begin, loop->end, loop->kind,
+               loop->max_extent, {},          loop->axis};
   }
   const auto* branch = std::get_if<If>(&stmt);
   return branch != nullptr ? If{branch->condition} : stmt;
@@ -433,6 +434,8 @@ class Verifier {
                  "a loop's variable and bounds must be i64 scalars")) {
       return;
     }
+    Require(loop.axis == GridAxis::kNone || loop.kind == LoopKind::kParallel,
+            "only a parallel loop can be on an axis");
     const int64_t outer_copies = copies_;
     if (loop.kind == LoopKind::kUnrolled || loop.kind == LoopKind::kVector) {
       CheckExtent(loop);
@@ -509,6 +512,10 @@ class Verifier {
 
   void Check(const Prefetch& prefetch) {
     CheckAccess(prefetch.symbol, prefetch.element, prefetch.indices);
+  }
+
+  void Check(const Barrier&) {
+    Require(false, "only a device kernel can have a barrier");
   }
 
   const Context* context_ = nullptr;

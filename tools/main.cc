@@ -40,8 +40,9 @@ absl::Status Execute(const Command& command, Words words) {
 }
 
 absl::Status Dispatch(Words words) {
-  const std::array commands = {RunCommand(), CheckCommand(), ShowCommand(), CompileCommand(),
-                               OptCommand(), BenchCommand(), LayoutCommand(), TargetsCommand()};
+  const std::array commands = {
+      RunCommand(), CheckCommand(), ShowCommand(),   CompileCommand(),
+      OptCommand(), BenchCommand(), LayoutCommand(), TargetsCommand()};
   if (words.empty()) {
     return WrongUsage(ErrorAt({}, "no command given\n" + Overview(commands)));
   }

@@ -159,6 +159,7 @@ class StmtEmitter {
 
   void Emit(const Store& store) { EmitStore(frame_, store); }
   void Emit(const Prefetch& prefetch) { EmitPrefetch(frame_, prefetch); }
+  void Emit(const Barrier&) {}
 
   void Emit(const For& loop) {
     Value* begin = EmitExpr(frame_, loop.begin);

@@ -263,6 +263,8 @@ class LoopMachine {
     }
   }
 
+  void Do(const Barrier&) {}
+
   LoopEvaluator evaluator_;
   // The tensors in the order of the buffer map, and then the live allocations.
   std::vector<std::pair<Expr, std::shared_ptr<const Region>>> regions_;

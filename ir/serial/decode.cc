@@ -415,9 +415,15 @@ class Decoder {
       }
       case F::Statement::kLoop: {
         const F::For& in = statement.loop();
-        return For{Ref(in.var()),   Ref(in.begin()),
-                   Ref(in.end()),   As<LoopKind>(in.kind()),
-                   in.max_extent(), TakeBlock(blocks_, in.body())};
+        return For{Ref(in.var()),
+                   Ref(in.begin()),
+                   Ref(in.end()),
+                   As<LoopKind>(in.kind()),
+                   in.max_extent(),
+                   TakeBlock(blocks_, in.body()),
+                   in.axis() == proto::AXIS_NONE ? GridAxis::kNone
+                                                 : As<GridAxis>(in.axis()),
+                   Get(in.location())};
       }
       case F::Statement::kBranch: {
         const F::If& in = statement.branch();
@@ -427,7 +433,7 @@ class Decoder {
       case F::Statement::kAllocate: {
         const F::Allocate& in = statement.allocate();
         return Allocate{Get(in.buffer()), Refs(in.factors()),
-                        As<Memory>(in.memory())};
+                        As<Memory>(in.memory()), Get(in.location())};
       }
       case F::Statement::kFree:
         return Free{Ref(statement.free())};

@@ -443,13 +443,16 @@ class Encoder {
   }
 
   void PutKind(const For& loop, F::Statement& statement) {
-    const auto& [var, begin, end, kind, max_extent, body] = loop;
+    const auto& [var, begin, end, kind, max_extent, body, axis, location] =
+        loop;
     F::For* out = statement.mutable_loop();
     out->set_var(Ref(var));
     out->set_begin(Ref(begin));
     out->set_end(Ref(end));
     out->set_kind(Encoded(kind));
     out->set_max_extent(max_extent);
+    out->set_axis(Encoded(axis));
+    Locate(location, out);
     out->set_body(PutBlock(body, function_blocks_));
   }
 
@@ -462,11 +465,12 @@ class Encoder {
   }
 
   void PutKind(const Allocate& allocate, F::Statement& statement) {
-    const auto& [buffer, factors, memory] = allocate;
+    const auto& [buffer, factors, memory, location] = allocate;
     F::Allocate* out = statement.mutable_allocate();
     Put(buffer, out->mutable_buffer());
     Refs(factors, out->mutable_factors());
     out->set_memory(Encoded(memory));
+    Locate(location, out);
   }
 
   void PutKind(const Free& free, F::Statement& statement) {
@@ -490,6 +494,9 @@ class Encoder {
     out->set_element(Encoded(element));
     Refs(indices, out->mutable_indices());
   }
+
+  // No verified function has one.
+  void PutKind(const Barrier&, F::Statement&) {}
 
   proto::File file_;
   absl::flat_hash_map<Expr, uint32_t> nodes_;  // Their places.

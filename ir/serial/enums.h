@@ -213,8 +213,24 @@ constexpr proto::Memory Encoded(Memory value) {
     HEDDLE_MAP(kHeap, MEMORY_HEAP);
     HEDDLE_MAP(kStack, MEMORY_STACK);
     HEDDLE_MAP(kRegister, MEMORY_REGISTER);
+    HEDDLE_MAP(kShared, MEMORY_SHARED);
   }
   return proto::MEMORY_NONE;
+}
+
+constexpr proto::GridAxis Encoded(GridAxis value) {
+  using enum GridAxis;
+  switch (value) {
+    HEDDLE_MAP(kNone, AXIS_NONE);
+    HEDDLE_MAP(kBlockX, AXIS_BLOCK_X);
+    HEDDLE_MAP(kBlockY, AXIS_BLOCK_Y);
+    HEDDLE_MAP(kBlockZ, AXIS_BLOCK_Z);
+    HEDDLE_MAP(kThreadX, AXIS_THREAD_X);
+    HEDDLE_MAP(kThreadY, AXIS_THREAD_Y);
+    HEDDLE_MAP(kThreadZ, AXIS_THREAD_Z);
+    HEDDLE_MAP(kThreads, AXIS_THREADS);
+  }
+  return proto::AXIS_NONE;
 }
 
 constexpr proto::Access Encoded(BufferBinding::Access value) {
@@ -229,7 +245,7 @@ constexpr proto::Access Encoded(BufferBinding::Access value) {
 
 #undef HEDDLE_MAP
 
-// The inverse of Encoded. No enumerator is stored as 0.
+// The inverse of Encoded. A stored 0 is no value.
 template <typename Enum>
 std::optional<Enum> Decoded(decltype(Encoded(Enum())) stored) {
   for (int i = 0; stored != 0 && i <= UINT8_MAX; ++i) {

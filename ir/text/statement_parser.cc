@@ -299,6 +299,14 @@ absl::Status StatementParser::Read(For& loop) {
   }
   const size_t outer_scope = scope_.size();
   HEDDLE_ASSIGN_OR_RETURN(loop.var, Bind(binder, kIndexType, range));
+  if (tokens_.Accept("on")) {
+    const std::optional<int> axis = tokens_.AcceptOneOf(syntax::kGridAxes);
+    if (!axis) {
+      return tokens_.Unexpected("an axis, such as `block.x` or `thread.y`");
+    }
+    loop.axis = static_cast<GridAxis>(*axis + 1);
+  }
+  HEDDLE_ASSIGN_OR_RETURN(loop.location, ReadOrigin());
   return Open({&loop.body, outer_scope});
 }
 
@@ -319,7 +327,7 @@ absl::Status StatementParser::Read(Allocate& allocate) {
   if (tokens_.Accept("in")) {
     const std::optional<int> memory = tokens_.AcceptOneOf(syntax::kMemories);
     if (!memory) {
-      return tokens_.Unexpected("`heap`, `stack` or `register`");
+      return tokens_.Unexpected("`heap`, `stack`, `register` or `shared`");
     }
     allocate.memory = static_cast<Memory>(*memory);
     has_factors = tokens_.Accept("(");
@@ -340,6 +348,7 @@ absl::Status StatementParser::Read(Allocate& allocate) {
                             buffers_.MakeRowMajor(buffer));
     allocate.factors = has_factors ? allocate.factors : factors;
   }
+  HEDDLE_ASSIGN_OR_RETURN(allocate.location, ReadOrigin());
   buffer.element = type.element;
   HEDDLE_ASSIGN_OR_RETURN(
       buffer.symbol, Bind(binder, type.symbol, ValueRange::Of(type.symbol)));

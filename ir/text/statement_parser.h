@@ -74,6 +74,7 @@ class StatementParser {
   absl::Status Read(Free& free);
   absl::Status Read(Assert& check);
   absl::Status Read(Prefetch& prefetch);
+  absl::Status Read(Barrier&) { return tokens_.Unexpected("a statement"); }
 
   TokenReader& tokens_;
   Scope& scope_;

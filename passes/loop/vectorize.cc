@@ -329,6 +329,8 @@ class Vectorizer {
     out.push_back(If{AnyLane(failing), std::move(report)});
   }
 
+  void Emit(const Barrier& barrier, Block& out) { out.push_back(barrier); }
+
   // One hint for each cache line, as far as the offsets show where those are.
   void Emit(Prefetch prefetch, Block& out) {
     const Expr offsets =

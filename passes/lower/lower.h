@@ -13,6 +13,8 @@ namespace heddle {
 struct LowerOptions {
   // Keeps the order of float reductions, and every rounding.
   bool strict = false;
+  // Bound loops keep their axes, and `shared` storage its name.
+  bool for_grid = false;
 };
 
 // Every fault of the user's is found here: later passes cannot fail. The result
