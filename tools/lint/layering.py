@@ -19,15 +19,38 @@ MAY_USE = {
     "backends": ["ir", "runtime"],
     "backends/interp": ["ir", "runtime", "backends"],
     "backends/cpu": ["ir", "runtime", "backends", "passes"],
-    ".": ["ir", "runtime", "frontend", "passes", "backends", "backends/cpu", "backends/interp"],
+    "backends/plan": ["ir", "runtime", "backends", "passes"],
+    "backends/c_family": ["ir", "runtime", "backends", "passes"],
+    "backends/opencl": [
+        "ir",
+        "runtime",
+        "backends",
+        "passes",
+        "backends/c_family",
+        "backends/plan",
+    ],
+    ".": [
+        "ir",
+        "runtime",
+        "frontend",
+        "passes",
+        "backends",
+        "backends/cpu",
+        "backends/interp",
+        "backends/opencl",
+    ],
 }
 
 # The one folder that may use each of these repositories, tests included.
-ONLY_USER = {"@isl": "ir/sets", "@llvm-project": "backends/cpu"}
+ONLY_USER = {
+    "@isl": "ir/sets",
+    "@llvm-project": "backends/cpu",
+    "@opencl_headers": "backends/opencl",
+}
 
 # No path at all leads from these folders' libraries to LLVM, even through data,
 # tools or aliases.
-WITHOUT_LLVM = ["ir", "frontend", "passes", "runtime"]
+WITHOUT_LLVM = ["ir", "frontend", "passes", "runtime", "backends/opencl"]
 
 
 def path_to_llvm() -> list[str]:

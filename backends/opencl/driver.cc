@@ -1,0 +1,161 @@
+#include "heddle/backends/opencl/driver.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "heddle/backends/opencl/module.h"
+#include "heddle/backends/opencl/programs.h"
+#include "heddle/ir/status_macros.h"
+
+namespace heddle::opencl {
+namespace {
+
+// An artifact may have been compiled for a larger device.
+absl::Status CheckFits(const plan::Kernel& kernel, const DeviceInfo& device) {
+  const auto refuse = [&](const std::string& need, const std::string& limit) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("error: a block of `", kernel.symbol, "` has ", need,
+                     ", but the OpenCL device `", device.name, "` allows ",
+                     limit, "\nhelp: compile the kernel for this device"));
+  };
+  const auto& [x, y, z] = kernel.threads;
+  const auto& most = device.threads_along;
+  if (x > most[0] || y > most[1] || z > most[2] || x * y * z > device.threads) {
+    return refuse(absl::StrJoin(kernel.threads, " x ") + " threads",
+                  absl::StrCat(absl::StrJoin(most, " x "), ", and ",
+                               device.threads, " in all"));
+  }
+  if (kernel.shared_bytes > device.shared_bytes) {
+    return refuse(absl::StrCat(kernel.shared_bytes, " bytes of shared memory"),
+                  absl::StrCat(device.shared_bytes));
+  }
+  return absl::OkStatus();
+}
+
+class QueueDriver final : public plan::Driver {
+ public:
+  QueueDriver(Owned<cl_command_queue> queue, cl_context context,
+              DeviceInfo device)
+      : queue_(std::move(queue)),
+        context_(context),
+        device_(std::move(device)),
+        programs_(context_, device_) {}
+
+  std::string_view name() const override { return kTarget; }
+
+  // A buffer knows its context, so the number says nothing.
+  DLDevice device() const override { return {kDLOpenCL, 0}; }
+
+  absl::StatusOr<void*> Allocate(int64_t bytes) override {
+    HEDDLE_RETURN_IF_ERROR(CheckApi());
+    if (bytes > device_.buffer_bytes) {
+      return absl::ResourceExhaustedError("error: the buffer is too large");
+    }
+    HEDDLE_ASSIGN_OR_RETURN(
+        Owned<cl_mem> memory,
+        HEDDLE_CL_CREATE(CreateBuffer, context_, CL_MEM_READ_WRITE, bytes,
+                         nullptr));
+    return memory.release();
+  }
+
+  void Free(void* memory) override { Release()(static_cast<cl_mem>(memory)); }
+
+  absl::Status Write(plan::Address to, const void* from,
+                     int64_t bytes) override {
+    HEDDLE_RETURN_IF_ERROR(CheckApi());
+    return HEDDLE_CL(EnqueueWriteBuffer, queue_.get(),
+                     static_cast<cl_mem>(to.memory), CL_FALSE, to.offset, bytes,
+                     from, 0, nullptr, nullptr);
+  }
+
+  absl::Status Read(void* to, plan::Address from, int64_t bytes) override {
+    HEDDLE_RETURN_IF_ERROR(CheckApi());
+    return HEDDLE_CL(EnqueueReadBuffer, queue_.get(),
+                     static_cast<cl_mem>(from.memory), CL_FALSE, from.offset,
+                     bytes, to, 0, nullptr, nullptr);
+  }
+
+  absl::StatusOr<std::unique_ptr<plan::Module>> Load(
+      const plan::Plan& plan,
+      std::span<const std::string> requirements) override {
+    HEDDLE_RETURN_IF_ERROR(CheckApi());
+    HEDDLE_RETURN_IF_ERROR(device_.Require(requirements, plan.name));
+    for (const plan::Kernel& kernel : plan.kernels) {
+      HEDDLE_RETURN_IF_ERROR(CheckFits(kernel, device_));
+    }
+    HEDDLE_ASSIGN_OR_RETURN(SharedProgram program, programs_.Get(plan.code));
+    return MakeModule(plan, std::move(program), queue_.get());
+  }
+
+  absl::Status Wait() override {
+    HEDDLE_RETURN_IF_ERROR(CheckApi());
+    return HEDDLE_CL(Finish, queue_.get());
+  }
+
+  absl::StatusOr<plan::Region> Locate(const DLTensor& tensor,
+                                      bool is_written) override {
+    auto* const memory = static_cast<cl_mem>(tensor.data);
+    cl_mem_object_type type = 0;
+    cl_context context = nullptr;
+    cl_mem_flags flags = 0;
+    cl_mem parent = nullptr;
+    size_t offset = 0;
+    size_t size = 0;
+    absl::Status status;
+    const auto get = [&](cl_mem_info key, auto& result) {
+      status.Update(Get("clGetMemObjectInfo", cl().GetMemObjectInfo, memory,
+                        key, result));
+    };
+    get(CL_MEM_TYPE, type);
+    get(CL_MEM_CONTEXT, context);
+    get(CL_MEM_FLAGS, flags);
+    get(CL_MEM_ASSOCIATED_MEMOBJECT, parent);
+    get(CL_MEM_OFFSET, offset);
+    get(CL_MEM_SIZE, size);
+    std::string complaint;
+    if (!status.ok()) {
+      complaint = absl::StrCat("has data that is no `cl_mem`: ",
+                               absl::StripPrefix(status.message(), "error: "));
+    } else if (type != CL_MEM_OBJECT_BUFFER) {
+      complaint = "must be in an OpenCL buffer, but is in an image";
+    } else if (context != context_) {
+      complaint = "is in another OpenCL context than the kernel";
+    } else if (is_written && (flags & CL_MEM_READ_ONLY) != 0) {
+      complaint = "is written, but its buffer is CL_MEM_READ_ONLY";
+    } else if ((flags & CL_MEM_WRITE_ONLY) != 0) {
+      complaint = "may be read, but its buffer is CL_MEM_WRITE_ONLY";
+    } else {
+      return plan::Region{.allocation = parent != nullptr ? parent : memory,
+                          .start = static_cast<int64_t>(offset),
+                          .end = static_cast<int64_t>(size)};
+    }
+    return absl::InvalidArgumentError(complaint);
+  }
+
+ private:
+  Owned<cl_command_queue> queue_;
+  cl_context context_;
+  DeviceInfo device_;
+  Programs programs_;
+};
+
+}  // namespace
+
+std::unique_ptr<plan::Driver> MakeDriver(Owned<cl_command_queue> queue,
+                                         cl_context context,
+                                         DeviceInfo device) {
+  return std::make_unique<QueueDriver>(std::move(queue), context,
+                                       std::move(device));
+}
+
+}  // namespace heddle::opencl
