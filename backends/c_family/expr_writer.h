@@ -1,0 +1,117 @@
+// The text of one function: its lines, scopes, variables and expressions.
+//
+// An expression is a graph, and C has only trees. So a part that is repeated or
+// long gets a line and a name of its own. If it reads no memory, later
+// statements of the scope use that name too.
+
+#ifndef HEDDLE_BACKENDS_C_FAMILY_EXPR_WRITER_H_
+#define HEDDLE_BACKENDS_C_FAMILY_EXPR_WRITER_H_
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "heddle/backends/c_family/code.h"
+#include "heddle/backends/c_family/names.h"
+#include "heddle/backends/c_family/unit.h"
+#include "heddle/ir/expr.h"
+#include "heddle/ir/function.h"
+#include "heddle/ir/traverse.h"
+
+namespace heddle::c_family {
+
+struct Declaration {
+  std::string type;
+  std::string name;
+
+  std::string ToString() const { return type + " " + name; }
+};
+
+class ExprWriter {
+ public:
+  explicit ExprWriter(Unit& unit) : unit_(unit) {}
+
+  Unit& unit() const { return unit_; }
+  const std::string& text() const { return text_; }
+
+  // Appends an indented line.
+  void Line(std::string_view line);
+  // Writes "head {", and starts a scope.
+  void Open(std::string_view head);
+  // Ends the scope. With a head, as "else", it opens the next on that line.
+  void Close(std::string_view head = "");
+
+  // An identifier that nothing else in scope has.
+  std::string NewName(std::string_view label) { return names_.New(label); }
+
+  // Gives `var` a name and a type, which the caller writes. A pointer's type
+  // starts with `qualifiers`, as in "__global const ".
+  Declaration Declare(Expr var, std::string_view qualifiers = "");
+
+  // Declares `var`, with the value that `stored` has as an element in memory.
+  void DefineFromStorage(Expr var, const Code& stored);
+
+  // The value of `e`, which may first write the lines that name its parts.
+  Code Print(Expr e);
+
+ protected:
+  // Finds what the statements of `block` repeat, to the end of this scope.
+  void NoteRepeats(const Block& block);
+  // Memory may have changed.
+  void BeginStatement();
+  // Has later statements work out anew what earlier ones have named.
+  void ForgetTemporaries();
+
+  // Writes the declaration of `var`, with `value`.
+  void Define(Expr var, Expr value);
+  // Opens the scope of a loop, whose variable is a `counter`.
+  void OpenLoop(Expr var, Type counter, const Code& begin, const Code& end);
+  // Declares a pointer to one element, which is a plain variable.
+  Declaration DeclareCell(Expr pointer);
+
+  // As Print, but maybe unfinished: see operations.h.
+  Code Spell(Expr e);
+  // Names `e`, unless its text is short and reads no memory.
+  void EvaluateOnce(Expr e);
+
+  // The element that an access starts at, as it is stored, and its address.
+  Code Element(Expr pointer, Scalar element, Expr index);
+  Code Address(Expr pointer, Scalar element, Expr index);
+  std::string QualifiersOf(Expr pointer) const;
+
+ private:
+  struct Pointer {
+    std::string qualifiers;
+    std::string cell;  // The variable that is its one element, if any.
+  };
+
+  struct Scope {
+    size_t names = 0;
+    std::vector<Expr> temporaries;
+    absl::flat_hash_set<Expr> repeated;
+  };
+
+  Code SpellNode(Expr e);
+  Code SpellLoad(Expr load);
+  Code SpellField(Expr field);
+  Code Name(Expr e, Code code);
+  void Remember(Expr e, const Code& name);
+  Code Base(Expr pointer, Scalar element);
+
+  Unit& unit_;
+  Names names_;
+  std::string text_;
+  std::vector<Scope> scopes_ = {{}};
+  int temporary_count_ = 0;
+
+  ExprMap<Code> variables_;
+  ExprMap<Pointer> pointers_;
+  ExprMap<Code> temporaries_;  // Those in scope that read no memory.
+  ExprMap<Code> spelled_;      // In this statement.
+};
+
+}  // namespace heddle::c_family
+
+#endif  // HEDDLE_BACKENDS_C_FAMILY_EXPR_WRITER_H_

@@ -1,0 +1,57 @@
+#include "heddle/backends/c_family/kernel_writer.h"
+
+#include <variant>
+
+#include "absl/strings/str_cat.h"
+#include "heddle/ir/traverse_stmt.h"
+
+namespace heddle::c_family {
+
+KernelWriter::KernelWriter(Unit& unit, const Block& body) : Writer(unit) {
+  ForEachStmt(body, [&](const Stmt& stmt) {
+    if (const auto* barrier = std::get_if<Barrier>(&stmt)) {
+      has_barrier_ = true;
+      has_global_barrier_ = has_global_barrier_ || barrier->is_global;
+    }
+  });
+}
+
+bool KernelWriter::HoldsBarrier(const Stmt& stmt) {
+  if (const auto found = holds_barrier_.find(&stmt);
+      found != holds_barrier_.end()) {
+    return found->second;
+  }
+  bool holds = std::holds_alternative<Barrier>(stmt);
+  ForEachBlock(stmt, [&](const Block& block) {
+    for (const Stmt& inner : block) {
+      holds = holds || HoldsBarrier(inner);
+    }
+  });
+  return holds_barrier_[&stmt] = holds;
+}
+
+void KernelWriter::WriteStmt(const Stmt& stmt) {
+  if (!has_barrier_ || can_leave_ || std::holds_alternative<Assert>(stmt) ||
+      HoldsBarrier(stmt)) {
+    Writer::WriteStmt(stmt);
+    return;
+  }
+  can_leave_ = true;
+  Writer::WriteStmt(stmt);
+  can_leave_ = false;
+  if (!label_.empty()) {
+    Line(label_ + ":;");
+    label_.clear();
+  }
+}
+
+void KernelWriter::WriteFailure(const Assert& check) {
+  Line(Comment(check.message));
+  WriteRecord(++checks_, check);
+  if (can_leave_ && label_.empty()) {
+    label_ = absl::StrCat("leave", ++labels_);
+  }
+  Line(can_leave_ ? absl::StrCat("goto ", label_, ";") : "return;");
+}
+
+}  // namespace heddle::c_family

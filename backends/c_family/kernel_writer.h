@@ -1,0 +1,52 @@
+// Writes the body of a device's kernel, where a thread that fails a check may
+// not just return: the others of its block would wait for it at a barrier.
+//
+//   for (k = ...) {                 // Holds a barrier.
+//     if (i < N) {                  // The outermost that holds none.
+//       if (!(j < M)) { ...; goto leave1; }
+//       tile[i] = a[j];
+//     }
+//     leave1:;
+//     barrier(...);
+//   }
+
+#ifndef HEDDLE_BACKENDS_C_FAMILY_KERNEL_WRITER_H_
+#define HEDDLE_BACKENDS_C_FAMILY_KERNEL_WRITER_H_
+
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "heddle/backends/c_family/writer.h"
+#include "heddle/ir/function.h"
+
+namespace heddle::c_family {
+
+// Follows the rule for Asserts in heddle/passes/gpu/program.h.
+class KernelWriter : public Writer {
+ public:
+  KernelWriter(Unit& unit, const Block& body);
+
+ protected:
+  // Writes how the check with that number, counted from 1, records its failure.
+  virtual void WriteRecord(int number, const Assert& check) = 0;
+
+  // Whether a barrier orders the threads' accesses to global memory.
+  bool has_global_barrier() const { return has_global_barrier_; }
+
+ private:
+  void WriteStmt(const Stmt& stmt) final;
+  void WriteFailure(const Assert& check) final;
+  bool HoldsBarrier(const Stmt& stmt);
+
+  bool has_barrier_ = false;
+  bool has_global_barrier_ = false;
+  absl::flat_hash_map<const Stmt*, bool> holds_barrier_;
+  int checks_ = 0;
+  int labels_ = 0;
+  bool can_leave_ = false;  // The statement being written is, or is in, one
+  std::string label_;  // that a thread may leave; and where to, once asked.
+};
+
+}  // namespace heddle::c_family
+
+#endif  // HEDDLE_BACKENDS_C_FAMILY_KERNEL_WRITER_H_
