@@ -259,7 +259,7 @@ class Describer {
 
   void Add(const Stmt& stmt) {
     AddOneOf(stmt, {"let", "store", "for", "if", "allocate", "free", "assert",
-                    "prefetch"});
+                    "prefetch", "barrier"});
   }
 
   void Add(const Let& let) {

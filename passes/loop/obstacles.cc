@@ -136,19 +136,7 @@ std::string ObstacleToUnpacking(const Function& function) {
 }
 
 std::string ObstacleToFlattening(const Function& function) {
-  if (!IsUnpacked(function)) {
-    return kRunUnpack;
-  }
-  bool found = AnyNode(function.body, [](Expr e) {
-    return e.op() == Op::kLoad && e.type().is_vector() &&
-           LoadSymbol(e).type() == Scalar::kBuffer;
-  });
-  ForEachStmt(function.body, [&](const Stmt& stmt) {
-    const auto* store = std::get_if<Store>(&stmt);
-    found |= store != nullptr && store->value.type().is_vector() &&
-             store->symbol.type() == Scalar::kBuffer;
-  });
-  return found ? "it accesses a buffer by a vector: use a vector loop" : "";
+  return IsUnpacked(function) ? "" : kRunUnpack;
 }
 
 std::string ObstacleToVectorizing(const Function& function) {
