@@ -33,6 +33,15 @@ inline Expr TripCount(Expr begin, Expr end) {
   return difference.may_wrap() ? Max(end, begin) - begin : difference;
 }
 
+// Written IR may break its promise of `max_extent`. A pass that sharpens the
+// bounds until that shows must still leave a loop that verifies.
+inline void HoldToMaxExtent(For& loop) {
+  if ((loop.kind == LoopKind::kVector || loop.kind == LoopKind::kUnrolled) &&
+      loop.end.range().min - loop.begin.range().max > loop.max_extent) {
+    loop.end = loop.begin + loop.max_extent;
+  }
+}
+
 }  // namespace heddle
 
 #endif  // HEDDLE_PASSES_LOOP_EVALUATE_ONCE_H_

@@ -12,6 +12,7 @@
 #include "heddle/passes/analysis/bounds.h"
 #include "heddle/passes/analysis/integer_math.h"
 #include "heddle/passes/analysis/linear_form.h"
+#include "heddle/passes/loop/evaluate_once.h"
 
 namespace heddle {
 namespace {
@@ -107,13 +108,15 @@ class InteriorFinder {
   }
 
   For CopyFor(const For& loop) {
-    For copy = {loop.var, loop.begin, loop.end, loop.kind, loop.max_extent, {}};
+    For copy = {loop.var,        loop.begin, loop.end,  loop.kind,
+                loop.max_extent, {},         loop.axis, loop.location};
     const bool is_vector = loop.kind == LoopKind::kVector;
     const bool full =
         (is_vector || loop.kind == LoopKind::kUnrolled) && RequireFull(loop);
     copy.begin = Resolve(loop.begin, Role::kArm);
     copy.end = full ? copy.begin + short_loops_.at(&loop)
                     : Resolve(loop.end, Role::kArm);
+    HoldToMaxExtent(copy);
     interior_.fills_vectors |= full && is_vector;
 
     int sources = SourcesOf(copy.begin) | SourcesOf(copy.end);

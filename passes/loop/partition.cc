@@ -302,7 +302,8 @@ class Partitioner {
   }
 
   static For Over(const For& loop, Expr begin, Expr end, Block body) {
-    return {loop.var, begin, end, loop.kind, loop.max_extent, std::move(body)};
+    return {loop.var,        begin,           end,       loop.kind,
+            loop.max_extent, std::move(body), loop.axis, loop.location};
   }
 
   Expr Fold(Op op, Expr first, const std::vector<Expr>& others) {

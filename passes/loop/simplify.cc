@@ -18,6 +18,7 @@
 #include "heddle/passes/analysis/simplifier.h"
 #include "heddle/passes/analysis/solve.h"
 #include "heddle/passes/loop/dead_code.h"
+#include "heddle/passes/loop/evaluate_once.h"
 
 namespace heddle {
 namespace {
@@ -187,6 +188,7 @@ class FunctionSimplifier {
   }
 
   void VisitFor(For loop, bool last, Block& out) {
+    HoldToMaxExtent(loop);
     const Expr extent = loop.end - loop.begin;
     const bool bounded =
         loop.kind == LoopKind::kVector || loop.kind == LoopKind::kUnrolled;
@@ -302,8 +304,8 @@ class FunctionSimplifier {
   void Unswitch(For loop, Block& out) {
     If branch = std::get<If>(std::move(loop.body[0]));
     for (Block* body : {&branch.then_body, &branch.else_body}) {
-      For copy = {loop.var,  loop.begin,      loop.end,
-                  loop.kind, loop.max_extent, std::move(*body)};
+      For copy = {loop.var,        loop.begin,       loop.end,  loop.kind,
+                  loop.max_extent, std::move(*body), loop.axis, loop.location};
       *body = Block();
       body->push_back(std::move(copy));
     }

@@ -253,7 +253,8 @@ class Vectorizer {
     const std::string& name = loop.var.name();
     Expr begin = Lanes(loop.begin);
     Expr end = Lanes(loop.end);
-    For result = {loop.var, begin, end, loop.kind, loop.max_extent};
+    For result = {loop.var,        begin, end,       loop.kind,
+                  loop.max_extent, {},    loop.axis, loop.location};
     varying_.erase(loop.var);
     if (IsVarying(begin) || IsVarying(end)) {
       begin = Bind(name + ".begin", begin, out);
