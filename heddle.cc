@@ -90,6 +90,11 @@ class InterpretedLoops final : public Executable {
   Function function_;
 };
 
+bool HasGrid(std::string_view target) {
+  const auto backend = CreateBackend(target);
+  return backend.ok() && (*backend)->capabilities().has_grid;
+}
+
 std::vector<Pass> PassesFor(const Backend& backend) {
   std::vector<Pass> passes = StandardPipeline();
   for (Pass& pass : backend.passes()) {
@@ -153,7 +158,9 @@ absl::StatusOr<Function> LowerToLoops(const Kernel& kernel,
                                       const CompileOptions& options) {
   return OnLargeStack([&]() -> absl::StatusOr<Function> {
     HEDDLE_ASSIGN_OR_RETURN(
-        Function function, Lower(kernel, schedule, {.strict = options.strict}));
+        Function function,
+        Lower(kernel, schedule,
+              {.strict = options.strict, .for_grid = HasGrid(options.target)}));
     // A fault that is found here is ours; later it would be the caller's.
     HEDDLE_RETURN_IF_ERROR(Verify(function));
     return function;
@@ -179,7 +186,10 @@ absl::StatusOr<Function> LowerForTarget(Function function,
                                         const CompileOptions& options) {
   return OnLargeStack([&]() -> absl::StatusOr<Function> {
     HEDDLE_ASSIGN_OR_RETURN(const auto backend, CreateBackend(options.target));
-    return LowerFor(*backend, std::move(function), options);
+    HEDDLE_ASSIGN_OR_RETURN(function,
+                            LowerFor(*backend, std::move(function), options));
+    HEDDLE_RETURN_IF_ERROR(backend->Check(function));
+    return std::move(function);
   });
 }
 

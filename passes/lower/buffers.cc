@@ -16,6 +16,8 @@ namespace {
 
 // Extents are rounded up to their constant bounds while the product is within.
 constexpr int64_t kMaxRoundedElements = int64_t{1} << 18;
+// Far more than any device has, so that a tile too large is seen to be so.
+constexpr int64_t kMaxSharedElements = int64_t{1} << 30;
 // Stack: what a buffer gets unasked, if it asks, and all of them together.
 constexpr int64_t kSmallBytes = 16 << 10;
 constexpr int64_t kRequestedBytes = 256 << 10;
@@ -62,7 +64,8 @@ bool IsOwnElement(const sched::LoopTree& tree, const sched::Stage& stage,
                             sched::WithoutSites, sched::WithoutSites);
 }
 
-Block Fill(Expr symbol, std::span<const Interval> box, Expr value) {
+Block Fill(const sched::LoopTree& tree, Expr symbol,
+           std::span<const Interval> box, Expr value) {
   Context& context = symbol.context();
   std::vector<Expr> indices;
   for (const auto& [min, max] : box) {
@@ -71,10 +74,13 @@ Block Fill(Expr symbol, std::span<const Interval> box, Expr value) {
   }
   Block block = {Store{symbol, indices, value, context.Bool(true)}};
   for (size_t d = box.size(); d-- > 0;) {
-    block = {For{.var = indices[d],
-                 .begin = box[d].min,
-                 .end = box[d].max + 1,
-                 .body = std::move(block)}};
+    block = {
+        For{.var = indices[d],
+            .begin = box[d].min,
+            .end = box[d].max + 1,
+            .kind = tree.for_grid ? LoopKind::kParallel : LoopKind::kSerial,
+            .body = std::move(block),
+            .axis = tree.for_grid ? GridAxis::kThreads : GridAxis::kNone}};
   }
   return block;
 }
@@ -108,7 +114,9 @@ std::vector<Expr> Allocator::Extents(const Request& request, Scope& scope) {
                             : extents.back());
     elements *= static_cast<double>(bound.value_or(1));
   }
-  return elements <= kMaxRoundedElements ? rounded : extents;
+  const int64_t most = request.memory == Memory::kShared ? kMaxSharedElements
+                                                         : kMaxRoundedElements;
+  return elements <= static_cast<double>(most) ? rounded : extents;
 }
 
 void Allocator::StackAxes(const Request& request, Allocate& allocate,
@@ -212,8 +220,10 @@ Allocate Allocator::Make(Expr symbol, Scalar element, const Request& request,
 
   const std::optional<int64_t> size = ConstantSize(allocate);
   const int64_t limit = request.memory ? kRequestedBytes : kSmallBytes;
-  if (size && request.memory != Memory::kHeap &&
-      *size <= limit / Type(element).bytes()) {
+  if (request.memory == Memory::kShared) {
+    allocate.memory = size ? Memory::kShared : Memory::kHeap;
+  } else if (size && request.memory != Memory::kHeap &&
+             *size <= limit / Type(element).bytes()) {
     const int64_t bytes = *size * Type(element).bytes();
     // A few values cost nothing: they end up in registers.
     if (bytes <= kCacheLineBytes || stack_bytes_ + bytes <= kStackBytes) {

@@ -32,8 +32,10 @@ Expr InBounds(std::span<const Expr> indices, std::span<const Interval> box);
 bool IsOwnElement(const sched::LoopTree& tree, const sched::Stage& stage,
                   Expr access);
 
-// Stores `value` in each element of `box`.
-Block Fill(Expr symbol, std::span<const Interval> box, Expr value);
+// Stores `value` in each element of `box`: on a grid, with all the threads at
+// hand.
+Block Fill(const sched::LoopTree& tree, Expr symbol,
+           std::span<const Interval> box, Expr value);
 
 // Lays buffers out, and shares the stack among them.
 class Allocator {

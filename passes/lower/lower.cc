@@ -15,6 +15,7 @@
 #include "heddle/passes/analysis/dead_fills.h"
 #include "heddle/passes/analysis/ranges.h"
 #include "heddle/passes/analysis/safety.h"
+#include "heddle/passes/lower/grid_loops.h"
 #include "heddle/passes/lower/limits.h"
 #include "heddle/passes/lower/nests.h"
 #include "heddle/passes/lower/regions.h"
@@ -34,9 +35,12 @@ constexpr size_t kMaxSingleRetries = 8;
 // One kernel, with given ranges for its parameters, under one schedule.
 class KernelLowering {
  public:
-  KernelLowering(const Kernel& kernel, const Schedule& schedule,
+  KernelLowering(const Kernel& kernel, const Schedule& schedule, bool for_grid,
                  Function& function)
-      : kernel_(kernel), schedule_(schedule), function_(function) {}
+      : kernel_(kernel),
+        schedule_(schedule),
+        for_grid_(for_grid),
+        function_(function) {}
 
   absl::StatusOr<Block> Run(bool strict, bool tests_dependences) {
     HEDDLE_ASSIGN_OR_RETURN(const Safety safety, SettleSafety(kernel_));
@@ -100,6 +104,9 @@ class KernelLowering {
     while (true) {
       HEDDLE_ASSIGN_OR_RETURN(const auto tree,
                               sched::ApplyDirectives(subject, directives));
+      if (for_grid_) {
+        lower::PrepareForGrid(*tree);
+      }
       HEDDLE_ASSIGN_OR_RETURN(const sched::Placement placement,
                               sched::PlaceFuncs(*tree, options));
       lower::Regions regions(*tree, placement);
@@ -122,6 +129,7 @@ class KernelLowering {
 
   const Kernel& kernel_;
   const Schedule& schedule_;
+  bool for_grid_;
   Function& function_;
   std::vector<Expr> dead_fills_;
 };
@@ -191,7 +199,7 @@ absl::StatusOr<Function> LowerVariants(const Kernel& kernel,
   const Kernel general = WithRanges(kernel, function.context, given);
   Declare(general, function);
   auto build = [&](const Kernel& variant, const Schedule& how) {
-    return KernelLowering(variant, how, function)
+    return KernelLowering(variant, how, options.for_grid, function)
         .Run(options.strict, tests_dependences);
   };
   const std::vector<lower::Limit> limits = lower::ChooseLimits(kernel, general);

@@ -14,6 +14,7 @@
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
 #include "heddle/passes/lower/code_size.h"
+#include "heddle/passes/lower/grid_loops.h"
 #include "heddle/passes/lower/prefetch.h"
 #include "heddle/passes/lower/stages.h"
 #include "heddle/passes/schedule/names.h"
@@ -77,7 +78,7 @@ class NestLowering {
 
   void AddFill(const Array& array, Block& out) {
     if (!dead_fills_.contains(array.symbol)) {
-      Append(Fill(array.symbol, arrays_.at(array.symbol),
+      Append(Fill(tree_, array.symbol, arrays_.at(array.symbol),
                   context_.Number(array.element, 0)),
              out);
     }
@@ -187,7 +188,8 @@ class NestLowering {
       stages_.Start(*stage, out);
     }
     const RealLoop& real = scopes_.LoopOf(loop);
-    For lowered = {real.var, real.begin, real.end, loop->kind};
+    For lowered = {real.var, real.begin, real.end};
+    Mark(tree_, *loop, lowered);
     for (const sched::PrefetchHint& hint : loop->prefetches) {
       Append(LowerPrefetch(regions_, loop, hint), lowered.body);
     }

@@ -64,6 +64,21 @@ bool HasVectorLoop(std::span<Stage* const> stages) {
   });
 }
 
+// Outside a device's block, `shared` is the default memory.
+std::optional<Memory> MemoryFor(const sched::LoopTree& tree,
+                                const sched::StoredFunc& stored) {
+  if (stored.producer->memory != Memory::kShared) {
+    return stored.producer->memory;
+  }
+  for (const sched::Loop* loop = stored.first->parent;
+       tree.for_grid && loop != nullptr; loop = loop->parent) {
+    if (!loop->axis.empty()) {
+      return Memory::kShared;
+    }
+  }
+  return std::nullopt;
+}
+
 Location PlacedAt(const Producer& producer) {
   return producer.compute
              ? producer.compute->location
@@ -394,7 +409,7 @@ void Regions::Store(Region& region) {
   Scope& keeper = scopes_.At(region.stored->first);
   Allocator::Request request = {.box = region.box,
                                 .axes = producer.axes,
-                                .memory = producer.memory,
+                                .memory = MemoryFor(tree_, *region.stored),
                                 .align_rows = HasVectorLoop(producer.Stages()),
                                 .swizzle = producer.swizzle};
   const bool outside = &keeper != &scopes_.At(region.stored->computed);
@@ -423,7 +438,7 @@ void Regions::Store(Region& region) {
     LayOut(producer, keeper, request);
   }
   for (size_t i = 0; i < producer.source.symbols.size(); ++i) {
-    const Allocate allocate = allocator_.Make(
+    Allocate allocate = allocator_.Make(
         producer.source.symbols[i], producer.source.values[i].type().scalar(),
         request, keeper);
     if (producer.memory == Memory::kRegister && !ConstantSize(allocate) &&
@@ -435,7 +450,10 @@ void Regions::Store(Region& region) {
               .Help("compute it in a tile of its consumer")
               .status();
     }
-    region.on_store.emplace_back(allocate);
+    if (allocate.memory == Memory::kShared) {
+      allocate.location = producer.memory_at;
+    }
+    region.on_store.emplace_back(std::move(allocate));
   }
 }
 
@@ -454,7 +472,7 @@ void Regions::AddFaultBuffers(Region& region) {
         context.NewVar(producer.name() + ".fault", Scalar::kBuffer));
     region.on_compute.emplace_back(
         allocator_.Make(symbol, Scalar::kI32, {.box = box}, scope));
-    std::ranges::move(Fill(symbol, box, context.Int(Scalar::kI32, 0)),
+    std::ranges::move(Fill(tree_, symbol, box, context.Int(Scalar::kI32, 0)),
                       std::back_inserter(region.on_compute));
   }
 }

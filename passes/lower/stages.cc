@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "heddle/passes/lower/grid_loops.h"
 #include "heddle/passes/schedule/accesses.h"
 #include "heddle/passes/schedule/reducers.h"
 
@@ -195,8 +196,8 @@ void StageLowering::Start(const Stage& stage, Block& out) {
         scans.points.bounds[std::ranges::find(scans.points.loops, loop) -
                             scans.points.loops.begin()];
     For copy = {.begin = Outside(stage, running, bounds.begin),
-                .end = Outside(stage, running, bounds.end),
-                .kind = loop->kind};
+                .end = Outside(stage, running, bounds.end)};
+    Mark(scopes_.tree(), *loop, copy);
     copy.var = scopes_.Varying(loop->name, {copy.begin, copy.end - 1});
     if (copy.kind == LoopKind::kUnrolled || copy.kind == LoopKind::kVector) {
       const Expr extent = scopes_.BoundsAt(scope).Of(copy.end - copy.begin).max;
@@ -266,6 +267,10 @@ void StageLowering::Start(const Stage& stage, Block& out) {
         allocation.memory != Memory::kHeap) {
       loop.kind = kind;
       loop.max_extent = std::max<int64_t>(dimension.extent.int_value(), 1);
+    } else if (loops.size() < running.loops.size() &&
+               running.loops[loops.size()].axis != GridAxis::kNone) {
+      loop.kind = kind;
+      loop.axis = running.loops[loops.size()].axis;
     }
     loops.push_back(loop);
   }

@@ -29,6 +29,9 @@ namespace heddle::sched {
 // Loop variables stay within this, which leaves room to add them up exactly.
 inline constexpr Int128 kLoopLimit = Int128{1} << 56;
 
+// The axis of the loops that `cooperate` spreads. They may nest.
+inline constexpr char kAllThreads[] = "threads";
+
 struct Loop;
 struct Stage;
 struct Producer;
@@ -289,6 +292,7 @@ struct LoopTree {
 
   const Kernel* kernel = nullptr;
   bool strict = false;
+  bool for_grid = false;          // The target runs blocks of threads.
   bool tests_dependences = true;  // Off only to test the test.
   std::vector<Expr> facts;        // What holds of the sizes and scalars.
   Loop* root = nullptr;

@@ -51,7 +51,7 @@ bool Prune(Loop* loop, absl::FunctionRef<bool(const Stage&)> unwanted) {
 }
 
 absl::Status CheckAxes(const Loop* loop, std::vector<const Loop*>& bound) {
-  if (!loop->axis.empty()) {
+  if (!loop->axis.empty() && loop->axis != kAllThreads) {
     const auto outer = std::ranges::find(bound, loop->axis, &Loop::axis);
     if (outer != bound.end()) {
       return Diagnostic(loop->marked_at,

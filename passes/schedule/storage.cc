@@ -124,13 +124,16 @@ absl::Status PadStorage(Editor& editor, Producer& producer) {
   return PadLayout(editor, producer, producer.axes[at].name, multiple, extra);
 }
 
-// `shared` and `tmem` are local memory on the CPU, which is the default.
+// `tmem` is local memory, which is the default.
 std::optional<Memory> MemoryNamed(const std::string& name) {
   if (name == "heap") {
     return Memory::kHeap;
   }
   if (name == "stack") {
     return Memory::kStack;
+  }
+  if (name == "shared") {
+    return Memory::kShared;
   }
   return name == "register" ? std::optional(Memory::kRegister) : std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "heddle/backends/backend.h"
 #include "heddle/heddle.h"
 #include "heddle/tools/cli/commands.h"
 #include "heddle/tools/cli/console.h"
@@ -49,6 +50,13 @@ absl::Status CheckPasses(const Function& function, const Options& options) {
       .status();
 }
 
+// Only the user's passes and a device's limits can refuse a legal schedule.
+bool MayRefuseLoops(const Options& options) {
+  const auto backend = CreateBackend(options.target);
+  return !options.passes.empty() ||
+         (backend.ok() && (*backend)->capabilities().has_grid);
+}
+
 // Adds each new refusal to `refusals`, and returns the schedules that pass.
 absl::StatusOr<std::vector<std::string>> CheckKernel(
     const Module& module, const Kernel& kernel, const Options& options,
@@ -65,7 +73,7 @@ absl::StatusOr<std::vector<std::string>> CheckKernel(
                             FindSchedule(module, kernel, name));
     const absl::StatusOr<Function> loops =
         LowerToLoops(kernel, schedule, CompileOptionsOf(options));
-    absl::Status status = loops.ok() && !options.passes.empty()
+    absl::Status status = loops.ok() && MayRefuseLoops(options)
                               ? CheckPasses(*loops, options)
                               : loops.status();
     if (absl::IsInternal(status)) {
