@@ -1,0 +1,24 @@
+// Brings a lowered function into the shape that the host's walk expects.
+
+#ifndef HEDDLE_PASSES_GPU_PREPARE_H_
+#define HEDDLE_PASSES_GPU_PREPARE_H_
+
+#include "heddle/ir/function.h"
+
+namespace heddle::gpu {
+
+// The body without its prefetches, and with one pointer for each buffer. Those
+// of the buffer map are left free.
+Block WithPlainPointers(const Function& function);
+
+void RemoveFrees(Block& block);
+
+// Whether `loop` is on `threads`, and long enough to be worth a grid.
+bool IsLargeFill(const For& loop);
+
+// Spreads such a loop, and the like ones in it, over blocks as well.
+void SpreadOverGrid(For& loop);
+
+}  // namespace heddle::gpu
+
+#endif  // HEDDLE_PASSES_GPU_PREPARE_H_

@@ -1,0 +1,23 @@
+// Where a block's threads all combine into one element, each gathers its own
+// terms, and they then add up in a tree. One atomic store is left.
+//
+//   parallel t on thread.x {           parallel t { part[t] = 0 }
+//     for k in ... {             =>    parallel t { for k { part[t] += f(k, t)
+//     } }
+//       atomic s[i] += f(k, t)         ...the tree, in shared memory...
+//     }                                atomic s[i] += total
+//   }
+
+#ifndef HEDDLE_PASSES_GPU_REDUCE_H_
+#define HEDDLE_PASSES_GPU_REDUCE_H_
+
+#include "heddle/passes/gpu/nest.h"
+
+namespace heddle::gpu {
+
+// Takes and leaves a nest whose lone statements are pinned.
+void ReduceInTrees(Nest& nest);
+
+}  // namespace heddle::gpu
+
+#endif  // HEDDLE_PASSES_GPU_REDUCE_H_
