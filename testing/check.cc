@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "heddle/backends/backend.h"
 #include "heddle/backends/interp/loop_interpreter.h"
 #include "heddle/heddle.h"
 #include "heddle/passes/lower/lower.h"
@@ -61,16 +62,17 @@ bool PointsInto(const absl::Status& refusal, const Schedule& schedule) {
 }
 
 absl::StatusOr<Runner> Build(const Kernel& kernel, const Schedule& schedule,
-                             bool strict, std::string_view stage) {
+                             const CompileOptions& options,
+                             std::string_view stage) {
   if (stage == kNative) {
     HEDDLE_ASSIGN_OR_RETURN(const std::shared_ptr<Executable> executable,
-                            Compile(kernel, schedule, {.strict = strict}));
+                            Compile(kernel, schedule, options));
     return Runner([executable](std::span<const Argument> arguments) {
       return executable->Call(arguments);
     });
   }
   HEDDLE_ASSIGN_OR_RETURN(Function function,
-                          Lower(kernel, schedule, {.strict = strict}));
+                          LowerToLoops(kernel, schedule, options));
   const bool is_pass = stage != kLoops && stage != kLowered;
   HEDDLE_RETURN_IF_ERROR(
       RunPasses(stage == kLoops ? std::vector<Pass>() : StandardPipeline(),
@@ -133,14 +135,41 @@ std::vector<std::string> Stages() {
 
 absl::StatusOr<int> CheckSchedule(const Kernel& kernel,
                                   const Schedule& schedule,
-                                  const Trials& trials,
-                                  std::string_view stage) {
-  const absl::StatusOr<Runner> runner =
-      Build(kernel, schedule, trials.strict, stage);
+                                  const Trials& trials, std::string_view stage,
+                                  std::string_view target) {
+  const CompileOptions options = {.target = std::string(target),
+                                  .strict = trials.strict};
+  const absl::StatusOr<Runner> runner = Build(kernel, schedule, options, stage);
   if (runner.ok()) {
     return CompareWithInterpreter(kernel, *runner, trials);
   }
-  return VetRefusal(runner.status(), schedule);
+  const absl::Status& status = runner.status();
+  if (!absl::IsInvalidArgument(status)) {
+    return absl::InternalError(status.message());
+  }
+  if (!Lower(kernel, schedule, {.strict = trials.strict}).ok()) {
+    return VetRefusal(status, schedule);
+  }
+  return ExceedsLimits(kernel, schedule, trials.strict, target)
+             ? absl::ResourceExhaustedError(status.message())
+             : absl::InternalError(absl::StrCat(
+                   "a legal schedule does not compile: ", status.message()));
+}
+
+bool ExceedsLimits(const Kernel& kernel, const Schedule& schedule, bool strict,
+                   std::string_view target) {
+  const CompileOptions options = {.target = std::string(target),
+                                  .strict = strict};
+  auto check = [&]() -> absl::Status {
+    HEDDLE_ASSIGN_OR_RETURN(const auto backend, CreateBackend(target));
+    HEDDLE_ASSIGN_OR_RETURN(Function function,
+                            LowerToLoops(kernel, schedule, options));
+    HEDDLE_ASSIGN_OR_RETURN(function,
+                            LowerForTarget(std::move(function), options));
+    return backend->Check(function);
+  };
+  return Lower(kernel, schedule, {.strict = strict}).ok() &&
+         absl::IsInvalidArgument(check());
 }
 
 absl::Status VetRefusal(const absl::Status& status, const Schedule& schedule) {

@@ -22,16 +22,25 @@ inline constexpr std::string_view kLoops = "loops";      // Before any pass.
 inline constexpr std::string_view kLowered = "lowered";  // After them all.
 inline constexpr std::string_view kNative = "native";
 
+inline constexpr std::string_view kDefaultTarget = "cpu";
+
 // kLoops, the name of each pass, and kNative.
 std::vector<std::string> Stages();
 
 // Returns the number of trials in which values were compared. A refusal that
-// points into the schedule is kInvalidArgument. Any other status is a bug, and
-// its first line says of what kind.
+// points into the schedule is kInvalidArgument, and one for the limits of the
+// target's device is kResourceExhausted. Any other status is a bug, and its
+// first line says of what kind.
 absl::StatusOr<int> CheckSchedule(const Kernel& kernel,
                                   const Schedule& schedule,
                                   const Trials& trials,
-                                  std::string_view stage = kNative);
+                                  std::string_view stage = kNative,
+                                  std::string_view target = kDefaultTarget);
+
+// Whether the schedule is legal, and yet the target refuses it before it
+// generates code. Legality is the same everywhere, so that is for a limit.
+bool ExceedsLimits(const Kernel& kernel, const Schedule& schedule, bool strict,
+                   std::string_view target);
 
 // Turns a refusal that does not point into `schedule` into kInternal.
 absl::Status VetRefusal(const absl::Status& status, const Schedule& schedule);

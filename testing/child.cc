@@ -1,5 +1,6 @@
 #include "heddle/testing/child.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
@@ -24,12 +25,32 @@ namespace {
 
 // The wall clock only has to catch deadlocks, so it allows for a busy machine.
 constexpr int kWallFactor = 10;
+constexpr size_t kErrorBytes = 4000;
 
 // Either timer kills the process.
 void RestartTimers(int seconds) {
   const itimerval timer = {.it_value = {.tv_sec = seconds}};
   setitimer(ITIMER_PROF, &timer, nullptr);
   alarm(seconds * kWallFactor);
+}
+
+std::string ReadErrors(int descriptor) {
+  std::string errors(kErrorBytes, '\0');
+  const ssize_t size = pread(descriptor, errors.data(), errors.size(), 0);
+  ABSL_PCHECK(size >= 0);
+  errors.resize(size);
+  return errors;
+}
+
+// The parent's handlers and masks would hide how the child dies.
+void RestoreSignals() {
+  for (const int signal :
+       {SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGTRAP}) {
+    std::signal(signal, SIG_DFL);
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
 }
 
 void LimitResources() {
@@ -48,8 +69,9 @@ void LimitResources() {
 
 Child::Child(int seconds, absl::FunctionRef<void(Send)> work)
     : errors_(std::tmpfile()) {
+  // A program that the work starts must not hold the pipe open after its death.
   int ends[2];
-  ABSL_PCHECK(errors_ != nullptr && pipe(ends) == 0);
+  ABSL_PCHECK(errors_ != nullptr && pipe2(ends, O_CLOEXEC) == 0);
   std::fflush(nullptr);
   pid_ = fork();
   ABSL_PCHECK(pid_ >= 0);
@@ -61,6 +83,7 @@ Child::Child(int seconds, absl::FunctionRef<void(Send)> work)
     return;
   }
   dup2(fileno(errors_), STDERR_FILENO);
+  RestoreSignals();
   LimitResources();
   RestartTimers(seconds);
   work([&](std::string_view message) {
@@ -81,6 +104,13 @@ Child::~Child() {
   }
   std::fclose(messages_);
   std::fclose(errors_);
+}
+
+std::string Child::TakeErrors() {
+  std::string errors = ReadErrors(STDERR_FILENO);
+  ABSL_PCHECK(ftruncate(STDERR_FILENO, 0) == 0 &&
+              lseek(STDERR_FILENO, 0, SEEK_SET) == 0);
+  return errors;
 }
 
 std::optional<std::string> Child::Receive() {
@@ -105,9 +135,7 @@ std::string Child::Death() {
   if (signal == SIGPROF || signal == SIGALRM) {
     return "hang";
   }
-  std::string errors(4000, '\0');
-  ABSL_PCHECK(std::fseek(errors_, 0, SEEK_SET) == 0);
-  errors.resize(std::fread(errors.data(), 1, errors.size(), errors_));
+  const std::string errors = ReadErrors(fileno(errors_));
   // A failed CHECK says most, once its time and process are cut off.
   std::string cause = signal != 0
                           ? strsignal(signal)

@@ -14,7 +14,8 @@
 
 namespace heddle::test {
 
-// Make one only in a process that has a single thread.
+// Make one only in a process whose other threads, if any, are idle, and that
+// has not used a device: drivers do not survive a fork.
 class Child {
  public:
   using Send = absl::FunctionRef<void(std::string_view message)>;
@@ -25,6 +26,9 @@ class Child {
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
+
+  // For the work to call: what it has written to stderr since the last call.
+  static std::string TakeErrors();
 
   // The next message, or nothing once the child has ended.
   std::optional<std::string> Receive();

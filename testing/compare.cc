@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <iterator>
 #include <limits>
 #include <string>
@@ -34,10 +35,6 @@ Random RandomFor(Expr parameter, uint64_t seed) {
   return Random(seed);
 }
 
-Value WholeNumber(Type type, int number) {
-  return interp::Convert(kIndexType, type, Value::Int(number));
-}
-
 Value AnyValue(Type type, Random& random) {
   if (type.is_float()) {
     using Limits = std::numeric_limits<double>;
@@ -56,6 +53,18 @@ Value AnyValue(Type type, Random& random) {
   return interp::Convert(kIndexType, type, {bits});
 }
 
+Value Draw(const ValueChoice& choice, Type type, Random& random) {
+  if (choice.any) {
+    return AnyValue(type, random);
+  }
+  const int number = random.Between(choice.least, choice.most);
+  return type.is_float()
+             ? interp::Convert(
+                   Scalar::kF64, type,
+                   Value::Float(static_cast<double>(number) / choice.divisor))
+             : interp::Convert(kIndexType, type, Value::Int(number));
+}
+
 // By default, floats are so small and round that sums are exact in any order,
 // unless the order is fixed.
 Value MakeValue(Expr parameter, Type type, const Trials& trials,
@@ -71,9 +80,7 @@ Value MakeValue(Expr parameter, Type type, const Trials& trials,
   } else {
     choice.any = type.is_float() ? trials.strict : random.Percent(30);
   }
-  return choice.any
-             ? AnyValue(type, random)
-             : WholeNumber(type, random.Between(choice.least, choice.most));
+  return Draw(choice, type, random);
 }
 
 // One call's arguments.
@@ -156,6 +163,15 @@ class Call {
         tensor.Set(i, MakeValue(array.symbol, array.element, trials, random));
       }
     }
+    if (const auto given = trials.diagonals.find(names_.back());
+        given != trials.diagonals.end()) {
+      for (int64_t i = 0; i < tensor.size(); ++i) {
+        const std::vector<int64_t> at = tensor.IndicesOf(i);
+        if (std::ranges::adjacent_find(at, std::not_equal_to()) == at.end()) {
+          tensor.Set(i, Draw(given->second, array.element, random));
+        }
+      }
+    }
     return Argument(tensor.get());
   }
 
@@ -166,8 +182,20 @@ class Call {
   std::string description_;
 };
 
+// Of the finite floats.
+double MeanMagnitude(const GuardedTensor& tensor) {
+  double sum = 0;
+  for (int64_t i = 0; Type(tensor.element()).is_float() && i < tensor.size();
+       ++i) {
+    const double x = tensor.Get(i).as_float();
+    sum += std::isfinite(x) ? std::abs(x) : 0;
+  }
+  return sum / static_cast<double>(std::max<int64_t>(tensor.size(), 1));
+}
+
 // Bytes decide for integers, so that a bool must be exactly 0 or 1.
-bool Same(const GuardedTensor& a, const GuardedTensor& b, int64_t place) {
+bool Same(const GuardedTensor& a, const GuardedTensor& b, int64_t place,
+          double tolerance, double scale) {
   const Type type = a.element();
   if (!type.is_float()) {
     return std::equal(a.Address(place), a.Address(place) + type.bytes(),
@@ -175,7 +203,9 @@ bool Same(const GuardedTensor& a, const GuardedTensor& b, int64_t place) {
   }
   const double x = a.Get(place).as_float();
   const double y = b.Get(place).as_float();
-  return x == y || (std::isnan(x) && std::isnan(y));
+  return x == y || (std::isnan(x) && std::isnan(y)) ||
+         (tolerance > 0 && std::isfinite(y) &&
+          std::abs(x - y) <= tolerance * std::max(std::abs(y), scale));
 }
 
 // Returns whether values were compared.
@@ -207,8 +237,9 @@ absl::StatusOr<bool> RunTrial(const Kernel& kernel, const Runner& runner,
     if (!got.SurroundingsAreIntact()) {
       return differ("stray write", "bytes near `", actual.name(i), "` changed");
     }
+    const double scale = trials.tolerance > 0 ? MeanMagnitude(wanted) : 0;
     for (int64_t place = 0; status.ok() && place < got.size(); ++place) {
-      if (!Same(got, wanted, place)) {
+      if (!Same(got, wanted, place, trials.tolerance, scale)) {
         return differ("wrong answer", actual.name(i), "[",
                       absl::StrJoin(got.IndicesOf(place), ", "), "] is ",
                       ToString(got.element(), got.Get(place)), ", not ",

@@ -17,8 +17,9 @@ namespace heddle::test {
 using Runner = std::function<absl::Status(std::span<const Argument>)>;
 
 // Fails unless, in every trial, either both calls fail with kInvalidArgument or
-// both leave the same values in every array. All NaNs count as the same, and so
-// do both zeros. The first line of the message names the kind of difference.
+// both leave the same values in every array, to within the trials' tolerance.
+// All NaNs count as the same, and so do both zeros. The first line of the
+// message names the kind of difference.
 //
 // Returns the number of trials in which values were compared.
 absl::StatusOr<int> CompareWithInterpreter(const Kernel& kernel,

@@ -17,12 +17,20 @@
 #include "heddle/testing/check.h"
 #include "heddle/testing/fuzzer.h"
 #include "heddle/testing/pair.h"
+#include "heddle/testing/survey.h"
 
 ABSL_FLAG(uint64_t, seed, 1, "the seed of the first pair");
 ABSL_FLAG(int64_t, count, 1000, "how many pairs to try");
 ABSL_FLAG(int, jobs, 1, "how many processes try them");
 ABSL_FLAG(std::string, stage, "native",
           "how far to compile: loops, a pass's name, lowered or native");
+ABSL_FLAG(std::string, target, "cpu",
+          "the backend that compiles and runs them");
+ABSL_FLAG(
+    std::string, schedules, "",
+    "general or grid; by default, grid if the target runs blocks of threads");
+ABSL_FLAG(bool, fail_on_stderr, true,
+          "whether output on stderr, as from a race detector, fails a pair");
 ABSL_FLAG(std::string, out, "", "a directory in which to save failures");
 ABSL_FLAG(int, hang_seconds, 20, "the processor time that counts as a hang");
 ABSL_FLAG(int, shrink_seconds, 60, "the most time to shrink one failure for");
@@ -48,14 +56,15 @@ int ShrinkFile(const std::string& path, const FuzzOptions& options) {
 }
 
 int Main() {
-  const FuzzOptions options = {
-      .seed = absl::GetFlag(FLAGS_seed),
-      .count = absl::GetFlag(FLAGS_count),
-      .jobs = absl::GetFlag(FLAGS_jobs),
-      .stage = absl::GetFlag(FLAGS_stage),
-      .hang_seconds = absl::GetFlag(FLAGS_hang_seconds),
-      .shrink_seconds = absl::GetFlag(FLAGS_shrink_seconds),
-      .directory = absl::GetFlag(FLAGS_out)};
+  FuzzOptions options = {.seed = absl::GetFlag(FLAGS_seed),
+                         .count = absl::GetFlag(FLAGS_count),
+                         .jobs = absl::GetFlag(FLAGS_jobs),
+                         .stage = absl::GetFlag(FLAGS_stage),
+                         .target = absl::GetFlag(FLAGS_target),
+                         .fails_on_stderr = absl::GetFlag(FLAGS_fail_on_stderr),
+                         .hang_seconds = absl::GetFlag(FLAGS_hang_seconds),
+                         .shrink_seconds = absl::GetFlag(FLAGS_shrink_seconds),
+                         .directory = absl::GetFlag(FLAGS_out)};
   if (options.count < 1 || options.jobs < 1 || options.hang_seconds < 1) {
     return WrongUse("--count, --jobs and --hang_seconds must be at least 1");
   }
@@ -64,12 +73,27 @@ int Main() {
   if (std::ranges::count(stages, options.stage) == 0) {
     return WrongUse("--stage must be one of " + absl::StrJoin(stages, ", "));
   }
+  const std::string schedules = absl::GetFlag(FLAGS_schedules);
+  if (!schedules.empty() && schedules != "general" && schedules != "grid") {
+    return WrongUse("--schedules must be general or grid");
+  }
+  const absl::StatusOr<Capabilities> capabilities =
+      SurveyTarget(options.target, options.hang_seconds);
+  if (!capabilities.ok()) {
+    std::cerr << capabilities.status().message() << "\n";
+    return 2;
+  }
+  if (schedules.empty() ? capabilities->has_grid : schedules == "grid") {
+    options.style = ScheduleStyle::kGrid;
+  }
   if (const std::string path = absl::GetFlag(FLAGS_shrink); !path.empty()) {
     return ShrinkFile(path, options);
   }
   if (absl::GetFlag(FLAGS_print)) {
     for (int64_t i = 0; i < options.count; ++i) {
-      std::cout << GeneratePair(options.seed + i, [](const auto&) {}).source
+      std::cout << GeneratePair(
+                       options.seed + i, [](const auto&) {}, options.style)
+                       .source
                 << "\n";
     }
     return 0;

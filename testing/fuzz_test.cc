@@ -16,5 +16,21 @@ TEST(FuzzTest, RandomSchedulesAreRightOrRefused) {
   EXPECT_GE(summary.Count("calls", "with values compared"), 250);
 }
 
+TEST(FuzzTest, GridSchedulesUseWhatThreadsShare) {
+  const FuzzSummary summary = Fuzz({.seed = 1,
+                                    .count = 30,
+                                    .jobs = 2,
+                                    .style = ScheduleStyle::kGrid,
+                                    .shrink_seconds = 10});
+  SCOPED_TRACE(summary.ToString());
+  EXPECT_EQ(summary.Count("pairs", "accepted"), 30);
+  for (const char* directive :
+       {"bind", "gpu_tile", "compute_at", "cooperate", "atomic",
+        "store_in(shared)", "store_in(register)"}) {
+    EXPECT_GT(summary.Count("directives in accepted pairs", directive), 0)
+        << directive;
+  }
+}
+
 }  // namespace
 }  // namespace heddle::test

@@ -13,12 +13,14 @@
 #include <vector>
 
 #include "absl/log/absl_check.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "heddle/testing/child.h"
+#include "heddle/testing/outcome.h"
 #include "heddle/testing/pair.h"
 #include "heddle/testing/shrink.h"
 
@@ -33,7 +35,7 @@ constexpr char kFailure = 'F';  // Then what went wrong.
 
 // Further failures with one gist are seldom worth a job's time.
 constexpr int kShrinksPerGist = 6;
-constexpr int kMessageLines = 8;
+constexpr int kMessageLines = 16;
 
 std::string Tagged(char tag, std::string_view text) {
   return std::string(1, tag).append(text);
@@ -53,6 +55,9 @@ void AddCount(std::string_view message, FuzzSummary& summary) {
 }
 
 std::string Verdict(const Outcome& outcome) {
+  if (outcome.is_past_limit) {
+    return "for a limit of the device";
+  }
   if (!outcome.keeps_answer) {
     return "not for a dependence";
   }
@@ -74,17 +79,32 @@ std::string Verdict(const Outcome& outcome) {
                 "hide";
 }
 
+// Call it in a Child.
+Outcome ExamineHere(const std::string& source, std::string_view stage,
+                    const FuzzOptions& options) {
+  Outcome outcome = Examine(source, stage, options.target);
+  const std::string errors = Child::TakeErrors();
+  const std::string_view report = absl::StripAsciiWhitespace(errors);
+  if (options.fails_on_stderr && !report.empty()) {
+    // The report comes first, since it says more than a wrong answer does.
+    outcome.failure =
+        absl::StrCat("on stderr: ", report, "\n", outcome.failure);
+  }
+  return outcome;
+}
+
 // Returns whether it passed.
 bool RunPair(uint64_t seed, const FuzzOptions& options, Child::Send send) {
   const Pair pair = GeneratePair(
-      seed, [&](const std::string& source) { send(Tagged(kTrying, source)); });
+      seed, [&](const std::string& source) { send(Tagged(kTrying, source)); },
+      options.style);
   auto send_all = [&](const std::vector<Tally>& tallies) {
     for (const Tally& tally : tallies) {
       SendCount(send, tally);
     }
   };
   send_all(pair.always);
-  const Outcome outcome = Examine(pair.source, options.stage);
+  const Outcome outcome = ExamineHere(pair.source, options.stage, options);
   if (!outcome.failure.empty()) {
     send(Tagged(kFailure, outcome.failure));
     return false;
@@ -111,8 +131,9 @@ bool RunPair(uint64_t seed, const FuzzOptions& options, Child::Send send) {
 // What goes wrong with `source`, or an empty string.
 std::string Probe(const std::string& source, std::string_view stage,
                   const FuzzOptions& options) {
-  Child child(options.hang_seconds,
-              [&](Child::Send send) { send(Examine(source, stage).failure); });
+  Child child(options.hang_seconds, [&](Child::Send send) {
+    send(ExamineHere(source, stage, options).failure);
+  });
   const std::optional<std::string> failure = child.Receive();
   return failure ? *failure : child.Death();
 }

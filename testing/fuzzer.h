@@ -8,6 +8,7 @@
 #include <string>
 
 #include "heddle/testing/check.h"
+#include "heddle/testing/schedule_generator.h"
 
 namespace heddle::test {
 
@@ -17,6 +18,10 @@ struct FuzzOptions {
   int64_t count = 100;
   int jobs = 1;
   std::string stage = std::string(kNative);  // See check.h.
+  std::string target = std::string(kDefaultTarget);
+  ScheduleStyle style = ScheduleStyle::kGeneral;
+  // That is where simulators and sanitizers report races and stray accesses.
+  bool fails_on_stderr = true;
   int hang_seconds = 20;
   int shrink_seconds = 60;  // For each failure.
   std::string directory;  // If given, failures and doubtful refusals go there.

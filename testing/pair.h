@@ -1,18 +1,21 @@
-// One pair of kernel and schedule, from its seed to its outcome. All of this
-// runs the compiler in the calling process.
+// One pair of kernel and schedule, from its seed. Making it runs the compiler
+// in the calling process.
 
 #ifndef HEDDLE_TESTING_PAIR_H_
 #define HEDDLE_TESTING_PAIR_H_
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "heddle/testing/schedule_generator.h"
 
 namespace heddle::test {
+
+// The name that a pair has in messages.
+inline constexpr char kPairPath[] = "fuzzed.hd";
 
 // A row of one of the summary's tables.
 struct Tally {
@@ -29,21 +32,8 @@ struct Pair {
 // `announce` sees each source text before the compiler does, so that the one
 // that brings it down is known. The first to show a bug becomes the pair.
 Pair GeneratePair(uint64_t seed,
-                  absl::FunctionRef<void(const std::string&)> announce);
-
-struct Outcome {
-  // Both are empty if every schedule was accepted and right.
-  std::string refusal;
-  std::string failure;
-  // For a refusal by the dependence test: what brute force makes of it.
-  std::optional<bool> keeps_answer;
-  int trials_compared = 0;
-  int trials_failed = 0;  // Rightly, in the interpreter too.
-  std::vector<Tally> directives;
-};
-
-// A kernel that is refused whatever its schedule counts as a refusal.
-Outcome Examine(const std::string& source, std::string_view stage);
+                  absl::FunctionRef<void(const std::string&)> announce,
+                  ScheduleStyle style = ScheduleStyle::kGeneral);
 
 // The first line of a message without its place, names and numbers.
 std::string Gist(std::string_view message);

@@ -12,19 +12,21 @@ namespace {
 class ScheduleGenerator {
  public:
   ScheduleGenerator(const Kernel& kernel, Random& random,
-                    absl::FunctionRef<bool(const std::string&)> is_accepted)
-      : random_(random),
+                    absl::FunctionRef<bool(const std::string&)> is_accepted,
+                    ScheduleStyle style)
+      : is_for_grid_(style == ScheduleStyle::kGrid),
+        random_(random),
         is_accepted_(is_accepted),
         model_(StageModel::Of(kernel)),
         text_(Text({"schedule maybe_fuzzed for ", kernel.name, " {\n"})) {}
 
   std::string Generate() {
-    Grow(random_.Between(1, 7), /*filtered=*/true);
+    Grow(random_.Between(is_for_grid_ ? 3 : 1, 7), /*filtered=*/true);
     if (!model_.sizes.empty() && random_.Percent(7)) {
       Specialize();
       Grow(random_.Between(0, 2), /*filtered=*/true);
     }
-    if (random_.Percent(45)) {
+    if (!is_for_grid_ && random_.Percent(45)) {
       Grow(1, /*filtered=*/false);
     }
     return text_ + closing_;
@@ -35,7 +37,8 @@ class ScheduleGenerator {
     for (int tries = 4 * steps; steps > 0 && tries > 0; --tries) {
       StageModel model = model_;
       std::string text = text_;
-      for (const std::string& directive : ProposeStep(model, random_)) {
+      const auto propose = is_for_grid_ ? ProposeGridStep : ProposeStep;
+      for (const std::string& directive : propose(model, random_)) {
         text += Text({indent_, directive, "\n"});
       }
       if (text != text_ && (!filtered || is_accepted_(text + closing_))) {
@@ -62,6 +65,7 @@ class ScheduleGenerator {
     model_ = before;
   }
 
+  bool is_for_grid_;
   Random& random_;
   absl::FunctionRef<bool(const std::string&)> is_accepted_;
   StageModel model_;
@@ -74,8 +78,9 @@ class ScheduleGenerator {
 
 std::string GenerateSchedule(
     const Kernel& kernel, Random& random,
-    absl::FunctionRef<bool(const std::string&)> is_accepted) {
-  return ScheduleGenerator(kernel, random, is_accepted).Generate();
+    absl::FunctionRef<bool(const std::string&)> is_accepted,
+    ScheduleStyle style) {
+  return ScheduleGenerator(kernel, random, is_accepted, style).Generate();
 }
 
 }  // namespace heddle::test

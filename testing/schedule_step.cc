@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <initializer_list>
 #include <optional>
 #include <set>
 #include <string>
@@ -11,16 +10,14 @@
 
 #include "absl/strings/str_join.h"
 #include "heddle/testing/random_layout.h"
+#include "heddle/testing/step_writer.h"
 
 namespace heddle::test {
 namespace {
 
-using Strings = std::vector<std::string>;
-
-// Stages go by their places in the model, which stay as it grows.
-class Step {
+class Step : public StepWriter {
  public:
-  Step(StageModel& model, Random& random) : model_(model), random_(random) {}
+  using StepWriter::StepWriter;
 
   Strings Propose() && {
     using Is = bool (*)(const ModelStage&);
@@ -32,12 +29,7 @@ class Step {
     constexpr Is kReduces = [](const ModelStage& s) {
       return std::ranges::any_of(s.loops, &ModelLoop::reduces);
     };
-    struct Kind {
-      int weight;
-      Is suits;
-      void (Step::*propose)(size_t);
-    };
-    constexpr Kind kKinds[] = {
+    constexpr Kind<Step> kKinds[] = {
         {22, kLoop, &Step::SplitAny},     {7, kNest, &Step::Tile},
         {7, kNest, &Step::Fuse},          {16, kNest, &Step::Reorder},
         {4, kNest, &Step::Skew},          {3, kLoop, &Step::Shift},
@@ -53,68 +45,15 @@ class Step {
         {12, kAny, &Step::CloneIn},       {5, kFresh, &Step::CacheWrite},
         {12, kReduces, &Step::Rfactor},   {16, kFunc, &Step::Layout},
         {6, kFunc, &Step::Swizzle}};
-    std::vector<int> weights;
-    for (const Kind& kind : kKinds) {
-      const bool suits = std::ranges::any_of(model_.stages, kind.suits);
-      weights.push_back(suits ? kind.weight : 0);
-    }
-    const Kind& kind = kKinds[random_.Weighted(weights)];
-    std::vector<size_t> suited;
-    for (size_t s = 0; s < model_.stages.size(); ++s) {
-      if (kind.suits(stage(s))) {
-        suited.push_back(s);
-      }
-    }
-    (this->*kind.propose)(random_.Pick(suited));
-    return std::move(directives_);
+    return ProposeOneOf(kKinds);
   }
 
  private:
-  // A loop of a stage, where a func may be computed.
-  struct Site {
-    size_t stage;
-    size_t depth;
-  };
-
-  ModelStage& stage(size_t s) { return model_.stages[s]; }
-  std::vector<ModelLoop>& loops(size_t s) { return stage(s).loops; }
   ModelLoop AnyLoop(size_t s) { return random_.Pick(loops(s)); }
-  std::string NewName() { return Text({"u", model_.loop_count++}); }
-  int Factor() { return random_.Pick({1, 2, 2, 3, 3, 4, 4, 4, 5, 7, 8, 16}); }
-
-  void Emit(size_t s, const char* directive,
-            std::initializer_list<absl::AlphaNum> arguments) {
-    Strings words;
-    for (const absl::AlphaNum& argument : arguments) {
-      if (!argument.Piece().empty()) {
-        words.emplace_back(argument.Piece());
-      }
-    }
-    directives_.push_back(Text(
-        {stage(s).name, ".", directive, "(", absl::StrJoin(words, ", "), ")"}));
-    stage(s).is_stored = true;
-    stage(s).is_scheduled = true;
-  }
 
   const char* Tail() {
     return random_.Pick(
         {"", "", "", "", "tail=guard", "tail=shift", "tail=round"});
-  }
-
-  // Returns the outer and the inner half.
-  std::pair<ModelLoop, ModelLoop> Halve(const ModelLoop& loop) {
-    ModelLoop outer = model_.NewLoop(loop.name + "o");
-    ModelLoop inner = model_.NewLoop(loop.name + "i");
-    outer.reduces = inner.reduces = loop.reduces;
-    outer.is_short = loop.is_short;
-    inner.is_short = true;
-    model_.ReplaceLoop(loop.id, {outer, inner});
-    return {outer, inner};
-  }
-
-  void Split(size_t s, const ModelLoop& loop, int factor, const char* tail) {
-    const auto [outer, inner] = Halve(loop);
-    Emit(s, "split", {loop.name, outer.name, inner.name, factor, tail});
   }
 
   void SplitAny(size_t s) {
@@ -177,21 +116,14 @@ class Step {
       const auto [outer, inner] = Pair(s);
       order = {inner, outer};
     }
-    model_.Reorder(order);
-    Strings names;
-    names.reserve(order.size());
-    for (const ModelLoop& loop : order) {
-      names.push_back(loop.name);
-    }
-    Emit(s, "reorder", {absl::StrJoin(names, ", ")});
+    EmitReorder(s, order);
   }
 
   void Skew(size_t s) {
     const auto [outer, inner] = Pair(s);
     Emit(s, "skew", {outer.name, inner.name, random_.Pick({1, 1, 2, 3, -1})});
     if (random_.Percent(60)) {
-      model_.Reorder({inner, outer});
-      Emit(s, "reorder", {inner.name, outer.name});
+      EmitReorder(s, {inner, outer});
     }
   }
 
@@ -295,12 +227,6 @@ class Step {
     }
   }
 
-  std::string AnyRead(size_t s) {
-    const std::set<std::string>& reads = stage(s).reads;
-    return reads.empty() ? ""
-                         : random_.Pick(Strings(reads.begin(), reads.end()));
-  }
-
   void Prefetch(size_t s) {
     if (const std::string read = AnyRead(s); !read.empty()) {
       Emit(s, "prefetch", {read, AnyLoop(s).name, random_.Between(1, 8)});
@@ -328,11 +254,6 @@ class Step {
       SplitAny(user);
     }
     return Site{user, random_.Below(loops(user).size())};
-  }
-
-  void EmitAt(size_t s, const char* directive, Site site) {
-    Emit(s, directive,
-         {stage(site.stage).name, loops(site.stage)[site.depth].name});
   }
 
   void Place(size_t s) {
@@ -447,16 +368,6 @@ class Step {
     }
   }
 
-  // Writes `name = call`, where `reader` reads the new func.
-  size_t AddFunc(const std::string& call, const Strings& dimensions,
-                 const std::set<std::string>& reads, size_t reader) {
-    const std::string name = Text({"w", model_.stages.size()});
-    directives_.push_back(Text({name, " = ", call}));
-    stage(reader).reads.insert(name);
-    model_.AddFunc(name, dimensions).reads = reads;
-    return model_.stages.size() - 1;
-  }
-
   void MaybePlace(size_t s) {
     if (random_.Percent(75)) {
       Place(s);
@@ -484,61 +395,19 @@ class Step {
   void CloneIn(size_t s) {
     // Sometimes for a consumer that reaches it through another func.
     const std::string near = AnyRead(s);
-    auto definition = [&](const std::string& name) {
-      return static_cast<size_t>(
-          std::ranges::find(model_.stages, name, &ModelStage::name) -
-          model_.stages.begin());
-    };
-    auto is_func = [&](const std::string& name) {
-      return !name.empty() && model_.buffer(name).is_func;
-    };
-    if (!is_func(near)) {
+    if (!IsFunc(near)) {
       return;
     }
-    const std::string far = AnyRead(definition(near));
-    const std::string func = is_func(far) && random_.Percent(40) ? far : near;
-    const std::set<std::string> reads = stage(definition(func)).reads;
+    const std::string far = AnyRead(Definition(near));
+    const std::string func = IsFunc(far) && random_.Percent(40) ? far : near;
+    const std::set<std::string> reads = stage(Definition(func)).reads;
     stage(s).reads.erase(func);
     MaybePlace(AddFunc(Text({func, ".clone_in(", stage(s).name, ")"}),
                        Strings(model_.buffer(func).dimensions), reads, s));
   }
 
-  // Moves the right side of `s`, and its reduction loops but for `kept`, into a
-  // new func that has the other loops and then `extra` as its dimensions.
-  void TakeOver(size_t s, const std::string& call, const Strings& extra,
-                int kept) {
-    Strings dimensions;
-    std::vector<ModelLoop> moved;
-    for (const ModelLoop& loop : loops(s)) {
-      if (!loop.reduces) {
-        // The new func has the names from before any split.
-        const std::string name =
-            loop.name.substr(0, loop.name.find_last_not_of("oi") + 1);
-        if (!name.empty() && std::ranges::count(dimensions, name) == 0) {
-          dimensions.push_back(name);
-        }
-      } else if (loop.id != kept) {
-        moved.push_back(loop);
-      }
-    }
-    dimensions.insert(dimensions.end(), extra.begin(), extra.end());
-    const std::set<std::string> reads = std::exchange(stage(s).reads, {});
-    for (const ModelLoop& loop : moved) {
-      model_.ReplaceLoop(loop.id, {});
-    }
-    const size_t func =
-        AddFunc(Text({stage(s).name, ".", call}), dimensions, reads, s);
-    loops(func).insert(loops(func).end(), moved.begin(), moved.end());
-    stage(func).is_stored = true;
-    MaybePlace(func);
-  }
-
-  void CacheWrite(size_t s) { TakeOver(s, "cache_write()", {}, -1); }
-
-  ModelLoop ReductionLoop(size_t s) {
-    std::vector<ModelLoop> reducing = loops(s);
-    std::erase_if(reducing, [](const ModelLoop& l) { return !l.reduces; });
-    return random_.Pick(reducing);
+  void CacheWrite(size_t s) {
+    MaybePlace(TakeOver(s, "cache_write()", {}, -1));
   }
 
   void Rfactor(size_t s) {
@@ -548,23 +417,19 @@ class Step {
     }
     const ModelLoop loop = ReductionLoop(s);
     const std::string part = NewName();
-    TakeOver(s, Text({"rfactor(", loop.name, ", ", part, ")"}), {part},
-             loop.id);
+    MaybePlace(TakeOver(s, Text({"rfactor(", loop.name, ", ", part, ")"}),
+                        {part}, loop.id));
     if (random_.Percent(50)) {
       Emit(model_.stages.size() - 1, random_.Pick({"parallel", "vectorize"}),
            {part, random_.Pick({2, 4})});
     }
   }
-
-  StageModel& model_;
-  Random& random_;
-  Strings directives_;
 };
 
 }  // namespace
 
 std::vector<std::string> ProposeStep(StageModel& model, Random& random) {
-  return model.stages.empty() ? Strings() : Step(model, random).Propose();
+  return model.stages.empty() ? Step::Strings() : Step(model, random).Propose();
 }
 
 }  // namespace heddle::test

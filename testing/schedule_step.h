@@ -15,6 +15,9 @@ namespace heddle::test {
 // may leave `model` in any state, if the kind of step drawn has no use here.
 std::vector<std::string> ProposeStep(StageModel& model, Random& random);
 
+// The same, for the most part with blocks, threads and what they share.
+std::vector<std::string> ProposeGridStep(StageModel& model, Random& random);
+
 }  // namespace heddle::test
 
 #endif  // HEDDLE_TESTING_SCHEDULE_STEP_H_

@@ -84,6 +84,7 @@ class Surveyor {
     ModelStage& stage = model_.stages.emplace_back(
         ModelStage{.name = assign.label.empty() ? target : assign.label,
                    .target = target,
+                   .is_of_func = model_.buffer(target).is_func,
                    .is_stored = true,
                    .loops = std::move(loops)});
     AddValues(assign.values, stage);
@@ -166,7 +167,8 @@ void StageModel::Reorder(const std::vector<ModelLoop>& order) {
 
 ModelStage& StageModel::AddFunc(const std::string& name,
                                 const std::vector<std::string>& dimensions) {
-  ModelStage stage = {.name = name, .target = name, .defines = true};
+  ModelStage stage = {
+      .name = name, .target = name, .defines = true, .is_of_func = true};
   for (const std::string& dimension : dimensions) {
     stage.loops.push_back(NewLoop(dimension));
   }

@@ -18,16 +18,19 @@ struct ModelLoop {
   int id = 0;  // The same in all stages that share the loop.
   bool reduces = false;
   bool is_short = false;  // Its extent has a constant bound.
+  std::string axis;       // As "thread.x", if a grid step has bound it.
 };
 
 struct ModelStage {
   std::string name;
   std::string target;  // The array or func that it writes.
   bool defines = false;
+  bool is_of_func = false;  // Its definition, or an update.
   bool is_stored = false;
   bool is_scheduled = false;
   std::vector<ModelLoop> loops;  // Outermost first.
   std::set<std::string> reads;
+  std::vector<std::string> outer_axes;  // Of the loops that it is computed in.
 };
 
 // An array, or a func by its first name.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -30,12 +31,30 @@ bool ParseEntry(std::string_view text, std::vector<int64_t>& numbers) {
 }
 
 bool ParseEntry(std::string_view text, ValueChoice& choice) {
+  const std::pair<std::string_view, std::string_view> fraction =
+      absl::StrSplit(text, absl::MaxSplits('/', 1));
   const std::pair<std::string_view, std::string_view> ends =
-      absl::StrSplit(text, "..");
+      absl::StrSplit(fraction.first, "..");
   choice.any = text == "any";
   return choice.any || (absl::SimpleAtoi(ends.first, &choice.least) &&
                         absl::SimpleAtoi(ends.second, &choice.most) &&
-                        choice.least <= choice.most);
+                        choice.least <= choice.most &&
+                        (fraction.first == text ||
+                         absl::SimpleAtoi(fraction.second, &choice.divisor)) &&
+                        choice.divisor > 0);
+}
+
+// Nothing if there are no choices.
+std::string ChoicesLine(std::string_view head,
+                        const std::map<std::string, ValueChoice>& choices) {
+  std::string text;
+  for (const auto& [name, choice] : choices) {
+    absl::StrAppend(
+        &text, " ", name, "=",
+        choice.any ? "any" : absl::StrCat(choice.least, "..", choice.most),
+        choice.divisor == 1 ? "" : absl::StrCat("/", choice.divisor));
+  }
+  return text.empty() ? "" : absl::StrCat(head, text, "\n");
 }
 
 // Reads `name=entry name=entry ...`.
@@ -63,6 +82,10 @@ absl::StatusOr<Trials> Trials::Parse(std::string_view source) {
          !ParseEntries(rest, trials.sizes)) ||
         (absl::ConsumePrefix(&rest, "# values:") &&
          !ParseEntries(rest, trials.values)) ||
+        (absl::ConsumePrefix(&rest, "# diagonals:") &&
+         !ParseEntries(rest, trials.diagonals)) ||
+        (absl::ConsumePrefix(&rest, "# tolerance:") &&
+         !absl::SimpleAtod(rest, &trials.tolerance)) ||
         (absl::ConsumePrefix(&rest, "# seed:") &&
          !absl::SimpleAtoi(rest, &trials.seed))) {
       return absl::InvalidArgumentError(
@@ -81,14 +104,10 @@ std::string Trials::ToString() const {
     }
     text += "\n";
   }
-  if (!values.empty()) {
-    text += "# values:";
-    for (const auto& [name, choice] : values) {
-      absl::StrAppend(
-          &text, " ", name, "=",
-          choice.any ? "any" : absl::StrCat(choice.least, "..", choice.most));
-    }
-    text += "\n";
+  absl::StrAppend(&text, ChoicesLine("# values:", values),
+                  ChoicesLine("# diagonals:", diagonals));
+  if (tolerance != 0) {
+    absl::StrAppend(&text, "# tolerance: ", tolerance, "\n");
   }
   absl::StrAppend(&text, "# seed: ", seed, "\n", strict ? "# strict\n" : "",
                   faults ? "# faults\n" : "");

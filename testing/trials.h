@@ -20,6 +20,7 @@ struct ValueChoice {
   int least = 0;
   int most = 0;
   bool any = false;
+  int divisor = 1;  // Of those numbers, for floats.
 };
 
 struct Trials {
@@ -35,6 +36,11 @@ struct Trials {
   // round again in the shorter ones.
   std::map<std::string, std::vector<int64_t>> sizes;
   std::map<std::string, ValueChoice> values;
+  // What the elements whose indices are all equal hold instead.
+  std::map<std::string, ValueChoice> diagonals;
+  // How far a float may be off, as a share of the wanted value or of its
+  // array's mean magnitude, whichever is more.
+  double tolerance = 0;
   uint64_t seed = 0;  // Trial t makes its data from `seed + t`.
   bool strict = false;
   bool faults = false;  // Whether the kernel may fail in every trial.
