@@ -15,56 +15,17 @@
 
 #include "gtest/gtest.h"
 #include "heddle/backends/cpu/test_kernel.h"
+#include "heddle/testing/edge_values.h"
 
 namespace heddle::cpu {
 namespace {
 
 using interp::Value;
+using test::EdgeValues;
+using test::UlpError;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr int kTypeCount = static_cast<int>(Scalar::kF64) + 1;
-
-Values EdgeValues(Type type) {
-  Values values = {interp::Least(type), interp::Greatest(type)};
-  if (type.is_float()) {
-    // With halfway points of the narrow types, and the integers' limits.
-    for (double x : {0.0,
-                     1.0,
-                     0.5,
-                     2.5,
-                     3.0,
-                     0.1,
-                     128.5,
-                     255.9,
-                     65519.0,
-                     65520.0,
-                     0x1.0020000001p0,
-                     0x1.0100000001p0,
-                     0x1.02p0,
-                     0x1p-24,
-                     0x1.00001p-25,
-                     0x1p-133,
-                     0x1p-149,
-                     0x1p31,
-                     0x1p32,
-                     0x1p63,
-                     0x1p64,
-                     0x1.fffffep127}) {
-      values.push_back(interp::Convert(Scalar::kF64, type, Value::Float(x)));
-      values.push_back(interp::Convert(Scalar::kF64, type, Value::Float(-x)));
-    }
-    values.push_back(Value::Float(std::nan("")));
-  } else if (type.is_integer()) {
-    // The large ones round wrongly if they round twice.
-    for (int64_t x : std::initializer_list<int64_t>{
-             0, 1, 2, 3, 7, type.bits() - 1, type.bits(), 100, 65519, 0x1010001,
-             0x7FFFFFFE, 0x4040000000000001, 0x4000004000000001}) {
-      values.push_back(interp::Convert(kIndexType, type, Value::Int(x)));
-      values.push_back(interp::Convert(kIndexType, type, Value::Int(-x)));
-    }
-  }
-  return values;
-}
 
 // A loop that applies expressions to columns of operands.
 class Table {

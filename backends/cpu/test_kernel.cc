@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "heddle/backends/interp/loop_interpreter.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/testing/edge_values.h"
 
 namespace heddle::cpu {
 namespace {
@@ -30,7 +31,7 @@ bool Agree(Scalar element, interp::Value actual, interp::Value expected,
   if (actual.as_float() == 0 && expected.as_float() == 0) {
     return actual == expected || tolerance.zero_sign;
   }
-  return UlpError(element, actual.as_float(), expected.as_float()) <=
+  return test::UlpError(element, actual.as_float(), expected.as_float()) <=
          tolerance.ulps;
 }
 
@@ -56,22 +57,6 @@ Values Count(Scalar element, int64_t first, int64_t size) {
         interp::Value::Int(element == Scalar::kBool ? i % 3 : i)));
   }
   return values;
-}
-
-double UlpError(Scalar element, double actual, double expected) {
-  if (actual == expected || (std::isnan(actual) && std::isnan(expected))) {
-    return 0;
-  }
-  if (!std::isfinite(actual) || !std::isfinite(expected)) {
-    return std::numeric_limits<double>::infinity();
-  }
-  const auto [fraction, least] = element == Scalar::kF16    ? std::pair(10, -14)
-                                 : element == Scalar::kBf16 ? std::pair(7, -126)
-                                 : element == Scalar::kF32
-                                     ? std::pair(23, -126)
-                                     : std::pair(52, -1022);
-  return std::ldexp(std::abs(actual - expected),
-                    fraction - std::max(std::ilogb(expected), least));
 }
 
 std::vector<std::string> Runnable(const std::vector<std::string>& targets) {

@@ -29,9 +29,6 @@ Expr Lanes(Expr base, int64_t stride, int lanes);
 // The numbers from `first` on, cast to the type.
 Values Count(Scalar element, int64_t first, int64_t size);
 
-// How far apart two floats are, in the last place of `expected`'s type.
-double UlpError(Scalar element, double actual, double expected);
-
 // Those of the targets that can run here.
 std::vector<std::string> Runnable(const std::vector<std::string>& targets);
 

@@ -15,6 +15,7 @@ Command OptCommand();
 Command BenchCommand();
 Command LayoutCommand();
 Command TargetsCommand();
+Command ConformCommand();
 
 }  // namespace heddle::cli
 

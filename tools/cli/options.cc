@@ -56,6 +56,11 @@ bool SetRuns(Options& options, std::string_view value) {
   return absl::SimpleAtoi(value, &options.runs) && options.runs > 0;
 }
 
+bool SetHangSeconds(Options& options, std::string_view value) {
+  return absl::SimpleAtoi(value, &options.hang_seconds) &&
+         options.hang_seconds > 0 && options.hang_seconds <= 1000000;
+}
+
 bool AddDefine(Options& options, std::string_view value) {
   const std::optional<Assignment> define = SplitAssignment(value);
   if (!define || define->value.empty()) {
@@ -162,6 +167,22 @@ constexpr auto kFlags = std::to_array<Flag>({
      "shows a layout as (thread, value) in this tile", SetText<&Options::tile>},
     {Command::kExpression, "", "--list", "", "",
      "lists the functions and the atoms", SetTrue<&Options::list>},
+    {Command::kSuite, "-t", "--target", "TARGET", "a target's name",
+     "cpu (default), ...: see `heddle targets`", SetText<&Options::target>},
+    {Command::kSuite, "", "--filter", "PATTERN,...", "patterns of cases' names",
+     "takes only these cases; repeatable", AddNames<&Options::filters>},
+    {Command::kSuite, "", "--list", "", "", "lists the cases, and runs none",
+     SetTrue<&Options::list>},
+    {Command::kSuite, "", "--known-failures", "FILE", "a file's name",
+     "reads lines of `PATTERN: REASON`", SetText<&Options::known_failures>},
+    {Command::kSuite, "", "--junit", "FILE", "a file's name",
+     "writes the results as JUnit XML", SetText<&Options::junit>},
+    {Command::kSuite, "", "--fail-on-stderr", "", "",
+     "fails a case that writes there, as race detectors do",
+     SetTrue<&Options::fails_on_stderr>},
+    {Command::kSuite, "", "--hang-seconds", "N",
+     "a whole number from 1 to 1000000",
+     "the processor time that counts as a hang (default 60)", SetHangSeconds},
     {0, "-h", "--help", "", "", "prints this text", SetTrue<&Options::help>},
 });
 

@@ -59,6 +59,12 @@ struct Options {
   std::string svg;
   std::string tile;
   bool list = false;
+
+  std::vector<std::string> filters;
+  std::string known_failures;
+  std::string junit;
+  bool fails_on_stderr = false;
+  int hang_seconds = 60;
 };
 
 struct Command {
@@ -71,6 +77,7 @@ struct Command {
     kProduct = 16,
     kOptimizing = 32,
     kExpression = 64,  // EXPRESSION, and the ways to show a layout.
+    kSuite = 128,
   };
 
   std::string_view name;
