@@ -45,7 +45,7 @@ std::string Dialect::TypeName(Type type) {
   if (type.is_float()) {
     return type == Scalar::kF64 ? "double" : "float";
   }
-  return type.is_bool() ? "bool" : "const DLTensor*";
+  return type.is_bool() ? "bool" : "DLTensor*";
 }
 
 std::string Dialect::Builtin(std::string_view name, Type type) {

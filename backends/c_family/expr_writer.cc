@@ -86,11 +86,26 @@ Declaration ExprWriter::Declare(Expr var, std::string_view qualifiers) {
           std::move(name)};
 }
 
-Declaration ExprWriter::DeclareCell(Expr pointer) {
+void ExprWriter::DefineCell(Expr pointer) {
   std::string name = NewName(pointer.name());
+  Line(absl::StrCat(unit_.TypeName(StorageOf(unit_.ElementOf(pointer))), " ",
+                    name, " = 0;"));
   variables_[pointer] = Prefix("&", {name}, Scalar::kPointer);
-  pointers_[pointer] = {.cell = name};
-  return {unit_.TypeName(StorageOf(unit_.ElementOf(pointer))), std::move(name)};
+  pointers_[pointer] = {.cell = std::move(name), .cell_end = text_.size()};
+}
+
+bool ExprWriter::InitializeCell(Expr pointer, Expr value) {
+  const auto found = pointers_.find(pointer);
+  if (found == pointers_.end() || found->second.cell_end != text_.size() ||
+      !value.operands().empty()) {
+    return false;
+  }
+  found->second.cell_end = 0;
+  text_.resize(text_.rfind('0'));
+  absl::StrAppend(&text_,
+                  ToStorage(unit_, value.type().scalar(), Spell(value)).text,
+                  ";\n");
+  return true;
 }
 
 void ExprWriter::DefineFromStorage(Expr var, const Code& stored) {

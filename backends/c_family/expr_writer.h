@@ -68,8 +68,11 @@ class ExprWriter {
   void Define(Expr var, Expr value);
   // Opens the scope of a loop, whose variable is a `counter`.
   void OpenLoop(Expr var, Type counter, const Code& begin, const Code& end);
-  // Declares a pointer to one element, which is a plain variable.
-  Declaration DeclareCell(Expr pointer);
+  // Writes an allocation of one element, as a plain variable that is zero.
+  void DefineCell(Expr pointer);
+  // If that is still the last line, and `value` is a constant or a variable,
+  // puts it in the place of the zero.
+  bool InitializeCell(Expr pointer, Expr value);
 
   // As Print, but maybe unfinished: see operations.h.
   Code Spell(Expr e);
@@ -84,7 +87,8 @@ class ExprWriter {
  private:
   struct Pointer {
     std::string qualifiers;
-    std::string cell;  // The variable that is its one element, if any.
+    std::string cell;     // The variable that is its one element, if any.
+    size_t cell_end = 0;  // Of that variable's declaration, in the text.
   };
 
   struct Scope {

@@ -132,14 +132,15 @@ constexpr Helper kHelpers[] = {
   return expected;
 })"},
 
-    {"data", For::kAny, R"(void* $F($T a) {
+    {"data", For::kAny, R"(void* $F(const $T a) {
   return a->data ? (char*)a->data + a->byte_offset : NULL;
 })"},
-    {"rank", For::kAny, "$i64 $F($T a) { return a->ndim; }"},
+    {"rank", For::kAny, "$i64 $F(const $T a) { return a->ndim; }"},
     {"dtype", For::kAny,
-     "$i64 $F($T a) { return a->code | a->bits << 8 | ($i64)a->lanes << 16; }"},
-    {"extent", For::kAny, "$i64 $F($T a, int d) { return a->shape[d]; }"},
-    {"stride", For::kAny, R"($i64 $F($T a, int d) {
+     "$i64 $F(const $T a) { return a->code | a->bits << 8 | ($i64)a->lanes << "
+     "16; }"},
+    {"extent", For::kAny, "$i64 $F(const $T a, int d) { return a->shape[d]; }"},
+    {"stride", For::kAny, R"($i64 $F(const $T a, int d) {
   if (a->strides) return a->strides[d];
   $u64 stride = 1;
   while (++d < a->ndim) stride *= a->shape[d];

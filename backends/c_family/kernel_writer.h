@@ -43,8 +43,8 @@ class KernelWriter : public Writer {
   absl::flat_hash_map<const Stmt*, bool> holds_barrier_;
   int checks_ = 0;
   int labels_ = 0;
-  bool can_leave_ = false;  // The statement being written is, or is in, one
-  std::string label_;  // that a thread may leave; and where to, once asked.
+  bool can_leave_ = false;  // Inside a statement that a thread may leave.
+  std::string label_;       // What follows that statement, once it is needed.
 };
 
 }  // namespace heddle::c_family

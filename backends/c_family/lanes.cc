@@ -86,7 +86,11 @@ Expr SliceRamp(Expr ramp, Expr first, int width) {
   const Expr steps = first.is_const()
                          ? ramp.context().Int(stride.type(), first.int_value())
                          : Cast(stride.type().scalar(), first);
-  const Expr base = Plus(ramp.operand(0), Times(steps, stride));
+  const Expr start = ramp.operand(0);
+  Expr base = Plus(start, Times(steps, stride));
+  if (stride.Is(-1) && !steps.is_const()) {
+    base = start.Is(0) ? -steps : start - steps;
+  }
   return width == 1 ? base : Ramp(base, stride, width);
 }
 

@@ -169,7 +169,7 @@ void Writer::WriteAllocate(const Allocate& allocate) {
   const int64_t bytes = MostBytes(allocate);
   const int64_t count = bytes / Type(allocate.buffer.element).bytes();
   if (count <= 1) {
-    Line(DeclareCell(symbol).ToString() + " = 0;");
+    DefineCell(symbol);
     return;
   }
   Line(absl::StrCat(unit().TypeName(StorageOf(allocate.buffer.element)), " ",
@@ -197,7 +197,10 @@ void Writer::WriteAssert(const Assert& check) {
 
 void Writer::WriteStore(const Store& store) {
   if (IsAllTrue(store.mask)) {
-    Line(Assignment(store) + ";");
+    const bool is_plain = !store.combine && !store.value.type().is_vector();
+    if (!is_plain || !InitializeCell(store.symbol, store.value)) {
+      Line(Assignment(store) + ";");
+    }
     return;
   }
   const std::string mask = Print(store.mask).text;

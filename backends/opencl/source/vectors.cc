@@ -12,6 +12,7 @@
 namespace heddle::opencl {
 namespace {
 
+using c_family::Call;
 using c_family::Code;
 using c_family::Unit;
 
@@ -146,8 +147,13 @@ class NativeVectors final : public c_family::Vectors {
       case Op::kShl:
       case Op::kShr:
         return ValueRange{0, type.bits() - 1}.Contains(e.operand(1).range());
+      // In PoCL 7.1, one huge lane of a floatN spoils these in the small ones.
+      case Op::kSin:
+      case Op::kCos:
+      case Op::kFloorDiv:
+        return false;
       default:
-        return e.op() != Op::kFloorDiv;
+        return true;
     }
   }
 

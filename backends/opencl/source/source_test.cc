@@ -1,0 +1,148 @@
+// The text that is written. What it means is the conformance suite's to test.
+
+#include "heddle/backends/opencl/source/source.h"
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gtest/gtest.h"
+#include "heddle/ir/text/parser.h"
+#include "heddle/ir/traverse_stmt.h"
+
+namespace heddle::opencl {
+namespace {
+
+// One kernel, with a size n, a thread index i, an input a, an output b and a
+// shared buffer. In `statements`, a prefetch stands for a barrier.
+gpu::Program Parse(std::string_view element, std::string_view statements) {
+  std::string text = "function f(n: i64 within 0..2**48, i: i64 within 0..8) {";
+  for (const char* name : {"a", "b", "tile"}) {
+    absl::StrAppend(&text, "allocate ", name, ": *", element, " in heap(n)\n");
+  }
+  Function function =
+      ParseFunction({"test.ir", absl::StrCat(text, statements, "\n}")}).value();
+  auto buffer = [&](int i) {
+    return std::get<Allocate>(function.body[i]).buffer;
+  };
+  const Scalar type = buffer(0).element;
+  gpu::Kernel kernel = {
+      .name = "dot",
+      .parameters = {{function.parameters[0]},
+                     {buffer(0).symbol, type},
+                     {buffer(1).symbol, type, true}},
+      .threads = {8, 1, 1},
+      .thread_index = {function.parameters[1]},
+      .shared = {{buffer(2).symbol, type, 16, 8}},
+      .shared_bytes = 80,
+      .body = {function.body.begin() + 3, function.body.end()}};
+  ForEachStmt(kernel.body, [](Stmt& stmt) {
+    if (std::holds_alternative<Prefetch>(stmt)) {
+      stmt = Barrier{};
+    }
+  });
+  return {.context = function.context, .kernels = {std::move(kernel)}};
+}
+
+// The kernel's text after its prologue.
+std::string Body(std::string_view statements) {
+  const std::string text = WriteSource(Parse("f32", statements)).value().text;
+  const size_t begin = text.find('\n', text.find("get_local_id"));
+  return text.substr(begin, text.size() - begin - 2);
+}
+
+TEST(SourceTest, WritesAKernel) {
+  gpu::Program program = Parse("f32", "if i < n { b[i] += 2 * a[i] }");
+  program.strict = true;
+  const Source source = WriteSource(program).value();
+  EXPECT_EQ(source.symbols, std::vector<std::string>{"k0_dot"});
+  EXPECT_EQ(source.text, R"(#pragma OPENCL FP_CONTRACT OFF
+
+__kernel __attribute__((reqd_work_group_size(8, 1, 1)))
+void k0_dot(
+    long n,
+    __global const float* restrict a, long a_offset,
+    __global float* restrict b, long b_offset) {
+  a += a_offset;
+  b += b_offset;
+  __local uchar shared_memory[80] __attribute__((aligned(16)));
+  __local float* tile = (__local float*)(shared_memory + 16);
+  const int i = get_local_id(0);
+  if (i < n) {
+    b[i] += 2.0f * a[i];
+  }
+}
+)");
+}
+
+TEST(SourceTest, AsksOnlyForTheExtensionsThatItUses) {
+  using Names = std::vector<std::string>;
+  auto extensions = [](std::string_view element, std::string_view statements) {
+    return WriteSource(Parse(element, statements)).value().extensions;
+  };
+  EXPECT_EQ(extensions("f16", "atomic b[0] += fma(a[i], a[i], a[i])"), Names{});
+  EXPECT_EQ(extensions("bf16", "b[i] = bf16(n)"), Names{});
+  EXPECT_EQ(extensions("f32", "b[i] = f32(f64(a[i]))"), Names{"cl_khr_fp64"});
+  EXPECT_EQ(extensions("u64", "atomic b[0] max= a[i]"),
+            Names{"cl_khr_int64_base_atomics"});
+}
+
+TEST(SourceTest, AWideVectorIsALoopOfNativeOnes) {
+  EXPECT_EQ(Body("b[ramp(i, 1, 1024)] = a[ramp(0, 1, 1024)] * x1024(2)"), R"(
+  for (int part = 0; part < 64; ++part) {
+    vstore16(vload16(0, a + part * 16) * (float16)(2.0f), 0, b + (i + part * 16));
+  }
+)");
+}
+
+TEST(SourceTest, OnlyATailGoesLaneByLane) {
+  EXPECT_EQ(Body("let m = ramp(i, 1, 4) < x4(n)\n"
+                 "b[ramp(i, 1, 4) if m] = a[ramp(i, 1, 4) if m]"),
+            R"(
+  if (i + 3 < n) {
+    vstore4(vload4(0, a + i), 0, b + i);
+  } else {
+    #pragma unroll
+    for (int lane = 0; lane < 4; ++lane) {
+      if (i + lane < n) {
+        b[i + lane] = a[i + lane];
+      }
+    }
+  }
+)");
+}
+
+TEST(SourceTest, AThreadThatFailsStillReachesItsBarriers) {
+  EXPECT_EQ(Body(R"(for k in 0..n {
+                      if i < n { assert i < k, "{} is far", i }
+                      prefetch a[0]
+                      assert k < 9, "too many"
+                    })"),
+            R"(
+  for (long k = 0; k < n; ++k) {
+    if (i < n) {
+      if (!(i < k)) {
+        // {} is far
+        if (atomic_cmpxchg((volatile __global int*)failure, 0, 1) == 0) {
+          failure[1] = i;
+        }
+        goto leave1;
+      }
+    }
+    leave1:;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (!(k < 9)) {
+      // too many
+      atomic_cmpxchg((volatile __global int*)failure, 0, 2);
+      return;
+    }
+  }
+)");
+}
+
+}  // namespace
+}  // namespace heddle::opencl
