@@ -172,7 +172,9 @@ absl::StatusOr<Report> RunSuite(const SuiteOptions& options) {
     report.missing_device = capabilities.status().message();
     return report;
   }
-  HEDDLE_RETURN_IF_ERROR(capabilities.status());
+  if (!capabilities.ok()) {
+    return absl::NotFoundError(capabilities.status().message());
+  }
   const Target target = {options.target, *capabilities};
   report.results = Supervise(
       Plan(batches, target, options), target,

@@ -45,9 +45,9 @@ struct SuiteOptions {
   std::function<void(size_t done, size_t all)> progress;
 };
 
-// An unknown target, or a pattern that stands for no case, is an error. The
-// cases run in forked processes, so call this before any use of a device, and
-// while no other thread is at work.
+// An unknown target is kNotFound, and a pattern that stands for no case is
+// kInvalidArgument. The cases run in forked processes, so call this before any
+// use of a device, and while no other thread is at work.
 absl::StatusOr<Report> RunSuite(const SuiteOptions& options);
 
 }  // namespace heddle::conformance

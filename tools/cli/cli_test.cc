@@ -376,5 +376,27 @@ TEST(DifferenceTest, SaysWhereAndAllowsOnlyTheTolerance) {
             "in 1 of 4 elements; at [1, 0] it is 9, not 8");
 }
 
+TEST_F(CliTest, ConformRunsListsAndReports) {
+  EXPECT_EQ(Output("conform --list --filter 'math/exp/f16,bits/?or/u8/v*'"),
+            "bits/xor/u8/vector\nmath/exp/f16/scalar\nmath/exp/f16/vector\n");
+  EXPECT_THAT(Output("conform --filter math/exp/f16 --junit out.xml"),
+              ContainsRegex("\nmath +2 +2 +0 +0 +0 "));
+  EXPECT_THAT(Read("out.xml"), HasSubstr("name=\"math/exp/f16/vector\""));
+
+  Write("known", "# None is left.\nmath/exp: it was inexact\n");
+  const Result stale =
+      Heddle("conform --filter math/exp/f16 --known-failures known");
+  EXPECT_EQ(stale.status, 1);
+  EXPECT_THAT(stale.out, HasSubstr("unexpected pass"));
+
+  ExpectFailures(1, {{"conform --known-failures k.hd", "`PATTERN: REASON`"},
+                     {"conform --known-failures none", "`none`"},
+                     {"conform --junit no/such.xml", "no/such.xml"}});
+  ExpectFailures(2, {{"conform -t cpv", "did you mean `cpu`"},
+                     {"conform -t interp", "the reference"},
+                     {"conform --filter barrier", "did you mean `barriers`"},
+                     {"conform --hang-seconds 0", "from 1"}});
+}
+
 }  // namespace
 }  // namespace heddle::cli

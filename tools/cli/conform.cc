@@ -8,7 +8,6 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "heddle/backends/backend.h"
 #include "heddle/heddle.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
@@ -64,9 +63,6 @@ absl::Status Conform(const Options& options) {
     return WrongUsage(ErrorAt(
         {}, "`interp` is the reference, to which the suite holds the others"));
   }
-  if (const auto known = CreateBackend(options.target); !known.ok()) {
-    return WrongUsage(known.status());
-  }
   HEDDLE_ASSIGN_OR_RETURN(const auto suite, SuiteOptionsOf(options));
   std::vector<arrays::FileContents> files;
   if (!options.junit.empty()) {
@@ -77,13 +73,17 @@ absl::Status Conform(const Options& options) {
     files.push_back({*destination});
   }
 
-  HEDDLE_ASSIGN_OR_RETURN(const auto report, conformance::RunSuite(suite));
-  HEDDLE_RETURN_IF_ERROR(Print(report.ToText()));
+  const auto report = conformance::RunSuite(suite);
+  if (!report.ok()) {
+    return absl::IsNotFound(report.status()) ? WrongUsage(report.status())
+                                             : report.status();
+  }
+  HEDDLE_RETURN_IF_ERROR(Print(report->ToText()));
   if (!files.empty()) {
-    files[0].bytes = report.ToJUnitXml();
+    files[0].bytes = report->ToJUnitXml();
     HEDDLE_RETURN_IF_ERROR(arrays::WriteFiles(files));
   }
-  return report.conforms()
+  return report->conforms()
              ? absl::OkStatus()
              : ErrorAt({}, absl::StrCat("`", options.target,
                                         "` has not passed the suite"));
