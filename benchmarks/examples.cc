@@ -98,7 +98,7 @@ struct Variant {
     using Clock = std::chrono::steady_clock;
     const Clock::time_point turn = Clock::now();
     do {
-      job->Rewind();
+      HEDDLE_RETURN_IF_ERROR(job->Rewind());
       const Clock::time_point start = Clock::now();
       if (in_c != nullptr) {
         in_c(job->slots());

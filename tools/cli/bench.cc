@@ -36,7 +36,7 @@ bool IsEnough(int64_t runs, double seconds) {
 absl::StatusOr<std::vector<double>> TimeRuns(const Job& job, int64_t runs) {
   const Clock::time_point cold = Clock::now();
   do {
-    job.Rewind();
+    HEDDLE_RETURN_IF_ERROR(job.Rewind());
     HEDDLE_RETURN_IF_ERROR(job.Call());
   } while (SecondsSince(cold) < kWarmUpSeconds);
 
@@ -44,7 +44,7 @@ absl::StatusOr<std::vector<double>> TimeRuns(const Job& job, int64_t runs) {
   const Clock::time_point warm = Clock::now();
   while (runs > 0 ? std::ssize(times) < runs
                   : !IsEnough(std::ssize(times), SecondsSince(warm))) {
-    job.Rewind();
+    HEDDLE_RETURN_IF_ERROR(job.Rewind());
     const Clock::time_point start = Clock::now();
     HEDDLE_RETURN_IF_ERROR(job.Call());
     times.push_back(SecondsSince(start));
@@ -102,7 +102,8 @@ Command BenchCommand() {
       .details =
           R"(Takes the arguments of `heddle run`. Warms the kernel up, and then times it for
 half a second or more. Inouts get their first values back before each run,
-outside the timing. HEDDLE_THREADS sets the number of threads.
+outside the timing. On a device, the arrays stay there between runs.
+HEDDLE_THREADS sets the number of threads of `cpu`.
 
   heddle bench examples/blur.hd -s cpu --size H=2560 --size W=1536
 )",

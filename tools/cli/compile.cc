@@ -18,6 +18,7 @@
 #include "heddle/ir/serial/serial.h"
 #include "heddle/library.h"
 #include "heddle/runtime/artifact.pb.h"
+#include "heddle/runtime/artifact_file.h"
 #include "heddle/tools/arrays/files.h"
 #include "heddle/tools/cli/commands.h"
 #include "heddle/tools/cli/console.h"
@@ -122,7 +123,7 @@ absl::StatusOr<std::string> FileBytes(const Options& options) {
   HEDDLE_ASSIGN_OR_RETURN(
       const Artifact artifact,
       CompileArtifact(std::move(function), CompileOptionsOf(options)));
-  return artifact.SerializeAsString();
+  return SerializeArtifact(artifact);
 }
 
 absl::Status CheckUsage(const Options& options) {
@@ -187,7 +188,7 @@ The code is for this machine's processor, unless -t names another. With
   library   those two files (default)
   ir        the loop IR that the backend gets, as protobuf
   kernel    the kernel and its schedules, or only that of -s, as protobuf
-  artifact  the compiled code, for LoadArtifact
+  artifact  the compiled code, for LoadSerializedArtifact
 )",
       .takes = Command::kProgram | Command::kProduct,
       .run = CompileToFiles,

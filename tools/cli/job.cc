@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -61,19 +62,48 @@ absl::StatusOr<std::unique_ptr<Job>> Job::Create(const Options& options,
   if (function && options.target != kInterpreterTarget) {
     BlameCrashesOnIr();
   }
+  if (const auto queue = plan::QueueOf(*job->executable_); queue && repeated) {
+    HEDDLE_RETURN_IF_ERROR(job->MoveTo(*queue));
+  }
   return job;
 }
 
-void Job::Rewind() const {
+absl::Status Job::MoveTo(plan::Queue& queue) {
   for (size_t i = 0; i < slots_.size(); ++i) {
-    if (slots_[i].Is(Array::Role::kInout)) {
-      std::ranges::copy(initial_[i].tensor.bytes(),
-                        slots_[i].tensor.bytes().begin());
+    if (slots_[i].array == nullptr) {
+      continue;
+    }
+    const Tensor& host = slots_[i].tensor;
+    HEDDLE_ASSIGN_OR_RETURN(const plan::DeviceTensor tensor,
+                            queue.NewTensor(host.dtype(), host.shape()));
+    HEDDLE_RETURN_IF_ERROR(tensor.CopyFrom(host.bytes()));
+    arguments_[i] = tensor.get();
+    on_device_.emplace(i, tensor);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Job::Rewind() const {
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    if (!slots_[i].Is(Array::Role::kInout)) {
+      continue;
+    }
+    const std::span<const std::byte> first = initial_[i].tensor.bytes();
+    if (on_device_.contains(i)) {
+      HEDDLE_RETURN_IF_ERROR(on_device_.at(i).CopyFrom(first));
+    } else {
+      std::ranges::copy(first, slots_[i].tensor.bytes().begin());
     }
   }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> Job::Finish() const {
+  for (const auto& [i, tensor] : on_device_) {
+    if (slots_[i].is_result()) {
+      HEDDLE_RETURN_IF_ERROR(tensor.CopyTo(slots_[i].tensor.bytes()));
+    }
+  }
   std::string verdict;
   if (options_.verify) {
     HEDDLE_ASSIGN_OR_RETURN(

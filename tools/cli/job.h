@@ -3,6 +3,8 @@
 #ifndef HEDDLE_TOOLS_CLI_JOB_H_
 #define HEDDLE_TOOLS_CLI_JOB_H_
 
+#include <cstddef>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "heddle/runtime/executable.h"
+#include "heddle/runtime/plan/queue.h"
 #include "heddle/tools/cli/options.h"
 #include "heddle/tools/cli/outputs.h"
 #include "heddle/tools/cli/program.h"
@@ -20,14 +23,15 @@ namespace heddle::cli {
 
 class Job {
  public:
-  // `options` must outlive the result. With `repeated`, Rewind may be called.
+  // `options` must outlive the result. With `repeated`, Rewind may be called,
+  // and the arrays of a kernel for a device stay there until Finish.
   static absl::StatusOr<std::unique_ptr<Job>> Create(const Options& options,
                                                      bool repeated);
 
   absl::Status Call() const { return executable_->Call(arguments_); }
 
   // Gives the inouts the values that they had at first.
-  void Rewind() const;
+  absl::Status Rewind() const;
 
   // After a call: verifies if asked to, and then writes the outputs. Returns
   // what to tell the user of the verification.
@@ -41,11 +45,14 @@ class Job {
  private:
   Job(const Options& options, Program program);
 
+  absl::Status MoveTo(plan::Queue& queue);
+
   const Options& options_;
   Program program_;
   std::vector<Slot> slots_;
   std::vector<Slot> initial_;  // A fork from before any call, if one is needed.
   std::vector<Argument> arguments_;
+  std::map<size_t, plan::DeviceTensor> on_device_;  // By slot.
   std::vector<Output> outputs_;
   std::unique_ptr<Executable> executable_;
   double compile_seconds_ = 0;

@@ -8,6 +8,7 @@
 #include "heddle/backends/backend.h"
 #include "heddle/heddle.h"
 #include "heddle/runtime/device.h"
+#include "heddle/runtime/inventory.h"
 #include "heddle/tools/cli/commands.h"
 #include "heddle/tools/cli/console.h"
 
@@ -31,6 +32,10 @@ absl::Status ListTargets(const Options& /*options*/) {
     for (const std::string& variant : backend.variants) {
       const std::string target = TargetName{backend.name, variant}.ToString();
       text += Line(target, "", ProbeTarget(target));
+    }
+    for (const auto& [variant, description] : ListHardware(backend.name)) {
+      const std::string target = TargetName{backend.name, variant}.ToString();
+      text += Line(target, description, ProbeTarget(target));
     }
   }
   return Print(text + Line(kInterpreterTarget,

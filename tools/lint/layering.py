@@ -20,7 +20,7 @@ MAY_USE = {
     "backends/interp": ["ir", "runtime", "backends"],
     "backends/cpu": ["ir", "runtime", "backends", "passes"],
     "backends/plan": ["ir", "runtime", "backends", "passes"],
-    "backends/c_family": ["ir", "runtime", "backends", "passes"],
+    "backends/c_family": ["ir", "runtime"],
     "backends/opencl": [
         "ir",
         "runtime",

@@ -34,7 +34,7 @@ Code Recast(Unit& unit, std::string_view how, Type to, const Code& a,
   const std::string name = unit.TypeName(to);
   return name == unit.TypeName(a.type)
              ? Code{a.text, to, a.precedence}
-             : Call(absl::StrCat(how, name, mode), {&a, 1}, to);
+             : c_family::Call(absl::StrCat(how, name, mode), {&a, 1}, to);
 }
 
 Code Splat(Unit& unit, Type type, const Code& scalar) {
