@@ -1,5 +1,6 @@
 #!/bin/bash
-# Tests examples/downstream as the separate workspace that it is, in a copy.
+# Tests examples/downstream and examples/c_backend as the separate workspaces
+# that they are, in a copy.
 #
 # There Heddle's files have other paths, so nothing that this checkout has built
 # comes from the cache. To save building the compiler twice, the rule is given
@@ -58,4 +59,14 @@ echo "Through Bzlmod"
 check "$root/tools/with_stub_modules.sh"
 if ((${#flags[@]} > 0)); then
   "$root/tools/with_stub_modules.sh" run "${flags[0]}" //:call_library
+fi
+"$bazel" shutdown
+
+echo "A backend from its own workspace"
+cd "$folder/examples/c_backend"
+if ((${#flags[@]} > 0)); then
+  "$bazel" build --nobuild //...
+  "$bazel" build --output_groups=compilation_outputs //:c_backend
+else
+  "$bazel" test --keep_going --test_output=errors //...
 fi
