@@ -50,6 +50,7 @@ void ExprWriter::Open(std::string_view head) {
 void ExprWriter::OpenLoop(Expr var, Type counter, const Code& begin,
                           const Code& end) {
   const size_t outer_names = names_.count();
+  on_use_.erase(var);
   const Code index = variables_[var] = {NewName(var.name()), counter};
   Open(absl::StrCat("for (", unit_.TypeName(counter), " ", index.text, " = ",
                     begin.text, "; ",
@@ -76,6 +77,7 @@ void ExprWriter::Close(std::string_view head) {
 Declaration ExprWriter::Declare(Expr var, std::string_view qualifiers) {
   const Type type = IsSmallIndex(var) ? Scalar::kI32 : var.type();
   std::string name = NewName(var.name());
+  on_use_.erase(var);
   variables_[var] = {name, Promoted(type)};
   if (type != Scalar::kPointer) {
     return {unit_.TypeName(type), std::move(name)};
@@ -132,6 +134,8 @@ void ExprWriter::Define(Expr var, Expr value) {
   }
 }
 
+void ExprWriter::DefineOnUse(Expr var, Expr value) { on_use_[var] = value; }
+
 void ExprWriter::NoteRepeats(const Block& block) {
   absl::flat_hash_set<Expr> pure;
   absl::flat_hash_set<Expr> reading;  // These last for one statement.
@@ -171,6 +175,15 @@ Code ExprWriter::Spell(Expr e) {
     return Literal(unit_, e);
   }
   if (e.is_var()) {
+    if (const auto later = on_use_.find(e); later != on_use_.end()) {
+      if (!temporaries_.contains(e)) {
+        const Expr value = later->second;
+        Define(e, value);
+        DefineOnUse(e, value);
+        Remember(e, variables_[e]);
+      }
+      return temporaries_[e];
+    }
     const auto found = variables_.find(e);
     ABSL_CHECK(found != variables_.end()) << e.name() << " is not declared";
     return found->second;

@@ -66,6 +66,9 @@ class ExprWriter {
 
   // Writes the declaration of `var`, with `value`.
   void Define(Expr var, Expr value);
+  // The same, but only where `var` is used, and anew once temporaries are
+  // forgotten. `value` reads no memory.
+  void DefineOnUse(Expr var, Expr value);
   // Opens the scope of a loop, whose variable is a `counter`.
   void OpenLoop(Expr var, Type counter, const Code& begin, const Code& end);
   // Writes an allocation of one element, as a plain variable that is zero.
@@ -111,6 +114,7 @@ class ExprWriter {
   int temporary_count_ = 0;
 
   ExprMap<Code> variables_;
+  ExprMap<Expr> on_use_;
   ExprMap<Pointer> pointers_;
   ExprMap<Code> temporaries_;  // Those in scope that read no memory.
   ExprMap<Code> spelled_;      // In this statement.

@@ -1,13 +1,18 @@
 #include "heddle/backends/c_family/kernel_writer.h"
 
+#include <algorithm>
+#include <span>
 #include <variant>
 
 #include "absl/strings/str_cat.h"
+#include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
 
 namespace heddle::c_family {
 
-KernelWriter::KernelWriter(Unit& unit, const Block& body) : Writer(unit) {
+KernelWriter::KernelWriter(Unit& unit, const Block& body,
+                           std::span<const Expr> thread_indices)
+    : Writer(unit), of_thread_(thread_indices.begin(), thread_indices.end()) {
   ForEachStmt(body, [&](const Stmt& stmt) {
     if (const auto* barrier = std::get_if<Barrier>(&stmt)) {
       has_barrier_ = true;
@@ -30,10 +35,28 @@ bool KernelWriter::HoldsBarrier(const Stmt& stmt) {
   return holds_barrier_[&stmt] = holds;
 }
 
+bool KernelWriter::FollowsThread(Expr value) const {
+  if (!value.type().is_value() || value.Has(Expr::kHasLoad)) {
+    return false;
+  }
+  return std::ranges::any_of(
+      FreeVars(value), [&](Expr var) { return of_thread_.contains(var); });
+}
+
 void KernelWriter::WriteStmt(const Stmt& stmt) {
-  if (!has_barrier_ || can_leave_ || std::holds_alternative<Assert>(stmt) ||
-      HoldsBarrier(stmt)) {
+  if (!has_barrier_ || can_leave_ || std::holds_alternative<Assert>(stmt)) {
     Writer::WriteStmt(stmt);
+    return;
+  }
+  if (HoldsBarrier(stmt)) {
+    ForgetTemporaries();
+    Writer::WriteStmt(stmt);
+    return;
+  }
+  if (const auto* let = std::get_if<Let>(&stmt);
+      let != nullptr && FollowsThread(let->value)) {
+    of_thread_.insert(let->var);
+    DefineOnUse(let->var, let->value);
     return;
   }
   can_leave_ = true;

@@ -9,13 +9,19 @@
 //     leave1:;
 //     barrier(...);
 //   }
+//
+// No value that follows from a thread's index is kept across a barrier. A
+// driver for CPUs would save it for each thread, and no longer see that the
+// threads' addresses are consecutive.
 
 #ifndef HEDDLE_BACKENDS_C_FAMILY_KERNEL_WRITER_H_
 #define HEDDLE_BACKENDS_C_FAMILY_KERNEL_WRITER_H_
 
+#include <span>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "heddle/backends/c_family/writer.h"
 #include "heddle/ir/function.h"
 
@@ -24,7 +30,8 @@ namespace heddle::c_family {
 // Follows the rule for Asserts in heddle/passes/gpu/program.h.
 class KernelWriter : public Writer {
  public:
-  KernelWriter(Unit& unit, const Block& body);
+  KernelWriter(Unit& unit, const Block& body,
+               std::span<const Expr> thread_indices);
 
  protected:
   // Writes how the check with that number, counted from 1, records its failure.
@@ -37,10 +44,12 @@ class KernelWriter : public Writer {
   void WriteStmt(const Stmt& stmt) final;
   void WriteFailure(const Assert& check) final;
   bool HoldsBarrier(const Stmt& stmt);
+  bool FollowsThread(Expr value) const;
 
   bool has_barrier_ = false;
   bool has_global_barrier_ = false;
   absl::flat_hash_map<const Stmt*, bool> holds_barrier_;
+  absl::flat_hash_set<Expr> of_thread_;  // Indices, and Lets made from them.
   int checks_ = 0;
   int labels_ = 0;
   bool can_leave_ = false;  // Inside a statement that a thread may leave.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -35,6 +36,31 @@ std::string_view CompoundOperator(Expr e) {
     return "";
   }
   return e.op() == Op::kAdd ? "+=" : e.op() == Op::kMul ? "*=" : "";
+}
+
+// Opens up the scopes that bind nothing, and that no failed check may leave.
+// Returns whether `block` holds a check.
+bool DropIdleScopes(Block& block) {
+  bool has_check = false;
+  Block kept;
+  kept.reserve(block.size());
+  for (Stmt& stmt : block) {
+    bool checks = std::holds_alternative<Assert>(stmt);
+    ForEachBlock(stmt, [&](Block& inner) { checks |= DropIdleScopes(inner); });
+    has_check |= checks;
+    auto* scope = std::get_if<If>(&stmt);
+    if (!checks && scope != nullptr && scope->condition.Is(1) &&
+        std::ranges::none_of(scope->then_body, [](const Stmt& inner) {
+          return std::holds_alternative<Let>(inner) ||
+                 std::holds_alternative<Allocate>(inner);
+        })) {
+      std::ranges::move(scope->then_body, std::back_inserter(kept));
+    } else {
+      kept.push_back(std::move(stmt));
+    }
+  }
+  block = std::move(kept);
+  return has_check;
 }
 
 }  // namespace
@@ -96,7 +122,8 @@ void Writer::WriteTable(const ConstantBuffer& table) {
 }
 
 void Writer::WriteBody(const Block& body) {
-  const Scalarized scalarized = Scalarize(body, unit().dialect().vectors());
+  Scalarized scalarized = Scalarize(body, unit().dialect().vectors());
+  DropIdleScopes(scalarized.body);
   for (const ConstantBuffer& table : scalarized.tables) {
     WriteTable(table);
   }
@@ -143,7 +170,6 @@ void Writer::WriteStmt(const Stmt& stmt) {
     WriteAssert(*check);
   } else if (const auto* barrier = std::get_if<Barrier>(&stmt)) {
     WriteBarrier(*barrier);
-    ForgetTemporaries();  // Keeping a value across one costs more.
   }
 }
 

@@ -1,7 +1,6 @@
 #include "heddle/backends/opencl/source/source.h"
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <set>
@@ -94,7 +93,7 @@ class KernelText final : public c_family::KernelWriter {
  public:
   KernelText(c_family::Unit& unit, const gpu::Kernel& kernel,
              const std::string& symbol)
-      : KernelWriter(unit, kernel.body) {
+      : KernelWriter(unit, kernel.body, kernel.thread_index) {
     for (const gpu::Kernel::Parameter& parameter : kernel.parameters) {
       AddParameter(parameter);
     }
@@ -114,11 +113,12 @@ class KernelText final : public c_family::KernelWriter {
       DefineFromStorage(var, {bits});
     }
     WriteShared(kernel);
-    const std::vector<Expr> used = c_family::Captures(kernel.body);
-    WriteIndices("get_group_id", kernel.block_index, used);
-    WriteIndices("get_local_id", kernel.thread_index, used);
+    WriteIndices(kernel);
     WriteBody(kernel.body);
     Close();
+    for (const std::string& macro : macros_) {
+      Line("#undef " + macro);
+    }
   }
 
  private:
@@ -169,13 +169,21 @@ class KernelText final : public c_family::KernelWriter {
     }
   }
 
-  void WriteIndices(std::string_view function,
-                    const std::array<Expr, 3>& indices,
-                    const std::vector<Expr>& used) {
-    for (size_t axis = 0; axis < indices.size(); ++axis) {
-      if (std::ranges::count(used, indices[axis]) > 0) {
-        DefineFromStorage(indices[axis],
-                          {absl::StrCat(function, "(", axis, ")")});
+  // A thread's index is a macro, for the reason that kernel_writer.h gives.
+  void WriteIndices(const gpu::Kernel& kernel) {
+    const std::vector<Expr> used = c_family::Captures(kernel.body);
+    for (size_t axis = 0; axis < kernel.block_index.size(); ++axis) {
+      if (std::ranges::count(used, kernel.block_index[axis]) > 0) {
+        DefineFromStorage(kernel.block_index[axis],
+                          {absl::StrCat("get_group_id(", axis, ")")});
+      }
+    }
+    for (size_t axis = 0; axis < kernel.thread_index.size(); ++axis) {
+      if (std::ranges::count(used, kernel.thread_index[axis]) > 0) {
+        const auto [type, name] = Declare(kernel.thread_index[axis]);
+        Line(absl::StrCat("#define ", name, " ((", type, ")get_local_id(", axis,
+                          "))"));
+        macros_.push_back(name);
       }
     }
   }
@@ -206,6 +214,7 @@ class KernelText final : public c_family::KernelWriter {
   std::vector<std::string> offsets_;  // The lines that apply them.
   // The scalars that are passed as another type, and those arguments' names.
   std::vector<std::pair<Expr, std::string>> packed_;
+  std::vector<std::string> macros_;
   std::string failure_;
 };
 

@@ -52,7 +52,7 @@ gpu::Program Parse(std::string_view element, std::string_view statements) {
 std::string Body(std::string_view statements) {
   const std::string text = WriteSource(Parse("f32", statements)).value().text;
   const size_t begin = text.find('\n', text.find("get_local_id"));
-  return text.substr(begin, text.size() - begin - 2);
+  return text.substr(begin, text.rfind('}') - begin);
 }
 
 TEST(SourceTest, WritesAKernel) {
@@ -71,11 +71,12 @@ void k0_dot(
   b += b_offset;
   __local uchar shared_memory[80] __attribute__((aligned(16)));
   __local float* tile = (__local float*)(shared_memory + 16);
-  const int i = get_local_id(0);
+  #define i ((int)get_local_id(0))
   if (i < n) {
     b[i] += 2.0f * a[i];
   }
 }
+#undef i
 )");
 }
 
@@ -113,6 +114,19 @@ TEST(SourceTest, OnlyATailGoesLaneByLane) {
       }
     }
   }
+)");
+}
+
+TEST(SourceTest, WhatFollowsFromTheThreadIsNotKeptAcrossABarrier) {
+  EXPECT_EQ(Body("let mine = 7 - i; let half = n / 2; tile[mine] = a[half]\n"
+                 "prefetch a[0]; b[half + i] = tile[mine / 2]"),
+            R"(
+  const long half_ = n >> 1;
+  const int mine = 7 - i;
+  tile[mine] = a[half_];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const int mine_2 = 7 - i;
+  b[half_ + i] = tile[mine_2 >> 1];
 )");
 }
 
