@@ -52,8 +52,10 @@ absl::Status Store(const std::string& path) {
     return write("schedule", Serialize(Schedule::Naive(kernel.name)));
   }
   HEDDLE_ASSIGN_OR_RETURN(const Trials trials, Trials::Parse(source.text));
-  const CompileOptions options = {.target = "cpu:x86-64",
-                                  .strict = trials.strict};
+  const bool for_device =
+      source.text.find("# target: opencl") != std::string::npos;
+  const CompileOptions options = {
+      .target = for_device ? "opencl" : "cpu:x86-64", .strict = trials.strict};
   HEDDLE_ASSIGN_OR_RETURN(Function function,
                           LowerToLoops(kernel, module.schedules[0], options));
   SwizzleBlocks(function);
