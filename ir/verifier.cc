@@ -251,6 +251,7 @@ class Verifier {
                 (is_flat && buffer.dimensions.empty()),
             "differs in rank from its handle", buffer.symbol);
     ranks_[binding.handle] = binding.rank;
+    aliases_input_[binding.handle] = IsReadOnly(buffer.symbol);
     std::vector<Expr> needs = ShapeOf(buffer);
     ++statements_;
     for (Expr e : needs) {
@@ -409,11 +410,23 @@ class Verifier {
     }
   }
 
+  bool IsReadOnly(Expr symbol) const {
+    if (const auto found = storage_.find(symbol); found != storage_.end()) {
+      return found->second.read_only;
+    }
+    const auto found = aliases_input_.find(
+        symbol.op() == Op::kTensorField ? symbol.operand(0) : symbol);
+    return found != aliases_input_.end() && found->second;
+  }
+
   void Check(const Let& let) {
     const Type type = let.value.type();
     Require(HasType(let.var, type), "is bound to another type", let.var);
     Require(type.is_value() || type == Scalar::kPointer,
             "is neither a value nor a pointer", let.value);
+    if (type == Scalar::kPointer) {
+      aliases_input_[let.var] = IsReadOnly(let.value);
+    }
     Bind(let.var);
   }
 
@@ -422,9 +435,7 @@ class Verifier {
     CheckAccess(store.symbol, type, store.indices);
     Require(store.mask.type() == Type(Scalar::kBool, type.lanes()),
             "is no mask for the value", store.mask);
-    const auto found = storage_.find(store.symbol);
-    Require(found == storage_.end() || !found->second.read_only, "is read-only",
-            store.symbol);
+    Require(!IsReadOnly(store.symbol), "is read-only", store.symbol);
     Require(store.combine ? CanCombine(*store.combine, type) : !store.atomic,
             "the store has no valid way to combine");
   }
@@ -528,7 +539,8 @@ class Verifier {
   absl::flat_hash_set<Expr> scope_;
   std::vector<Expr> bound_;
   absl::flat_hash_map<Expr, Storage> storage_;
-  absl::flat_hash_map<Expr, int> ranks_;  // By handle.
+  absl::flat_hash_map<Expr, bool> aliases_input_;  // By handle or pointer.
+  absl::flat_hash_map<Expr, int> ranks_;           // By handle.
 
   int depth_ = 0;
   int64_t copies_ = 1;  // That unrolling makes of the current statement.

@@ -214,7 +214,8 @@ std::byte* LoopEvaluator::Address(Expr symbol, Scalar element,
   const std::shared_ptr<const Region> region = target.region.lock();
   auto breach = [&](const auto&... parts) {
     Breach(absl::StrCat(for_store ? "a store to `" : "a load from `",
-                        symbol.name(), "` ", parts...));
+                        (symbol.is_var() ? symbol : symbol.operand(0)).name(),
+                        "` ", parts...));
     return nullptr;
   };
   if (region == nullptr || !status_.ok()) {

@@ -109,6 +109,8 @@ TEST_F(LoopInterpreterTest, FollowsPointers) {
       "0 0 0 81920");
   EXPECT_EQ(Call({unpack, Put(p, I(-1), I(0))}),
             "bug: a store to `p` finds no i64 at offset -1");
+  EXPECT_EQ(Call({Put(ReadTensor(handle, TensorField::kData), I(9), I(0))}),
+            "bug: a store to `" + handle.name() + "` finds no i64 at offset 9");
 }
 
 TEST_F(LoopInterpreterTest, ShowsRelianceOnZerosAndOnOrder) {

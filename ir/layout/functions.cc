@@ -114,6 +114,7 @@ std::vector<Overload> MakeOverloads() {
       {"make_layout(shape, stride)", +[](T shape, T stride) { return Layout::Make(shape, stride); }},
       {"make_layout(layout, layout)", +[](L a, L b) { return Layout::Join({a, b}); }},
       {"make_layout(layout, layout, layout)", +[](L a, L b, L c) { return Layout::Join({a, b, c}); }},
+      {"make_layout(layout, layout, layout, layout)", +[](L a, L b, L c, L d) { return Layout::Join({a, b, c, d}); }},
       {"make_ordered_layout(shape, order)", Layout::Ordered},
       {"flatten(layout)", Flatten, 0},
       {"coalesce(layout)", +[](L l) { return Coalesce(l); }, 0},

@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <utility>
 
+#include "absl/log/absl_check.h"
+#include "absl/strings/numbers.h"
 #include "heddle/ir/layout/algebra.h"
 #include "heddle/ir/layout/composition.h"
 #include "heddle/ir/layout/tiling.h"
@@ -166,7 +169,16 @@ absl::StatusOr<TiledCopy> TiledCopy::ForOperand(const CopyAtom& atom,
   HEDDLE_ASSIGN_OR_RETURN(const Layout thread_values,
                           mma.ThreadValues(operand));
   HEDDLE_ASSIGN_OR_RETURN(const Tiler tiler, TilerOf(mma.TileShape(operand)));
-  return FromThreadValues(atom, thread_values, tiler);
+  if (operand == Operand::kC) {
+    return FromThreadValues(atom, thread_values, tiler);
+  }
+  // A PTX type ends in its width.
+  const std::string_view type = mma.atom().fragment(operand).type;
+  int64_t bits = 0;
+  ABSL_CHECK(
+      absl::SimpleAtoi(type.substr(type.find_first_of("123456789")), &bits));
+  HEDDLE_ASSIGN_OR_RETURN(const CopyAtom recast, atom.WithElementBits(bits));
+  return FromThreadValues(recast, thread_values, tiler);
 }
 
 absl::StatusOr<Layout> TiledCopy::Partition(Side side,

@@ -38,7 +38,9 @@ class TiledCopy {
   static absl::StatusOr<TiledCopy> ForTensorMemory(const CopyAtom& atom,
                                                    const Layout& data);
 
-  // Moves the very values that each thread holds of an operand.
+  // Moves the very values that each thread holds of an operand. The elements of
+  // A and B have the MMA's width. Those of C keep the atom's, since sums are
+  // often narrowed before they are stored.
   static absl::StatusOr<TiledCopy> ForOperand(const CopyAtom& atom,
                                               const TiledMma& mma,
                                               Operand operand);
@@ -54,9 +56,10 @@ class TiledCopy {
   }
 
   // (thread, (value of one instruction, instruction), which tile...) to an
-  // offset of `data`. Law: running each instruction on the two sides'
-  // partitions takes every element to the same coordinate. Refused unless the
-  // tile divides `data`.
+  // offset of `data`. Law: a value that the instruction moves has the same
+  // coordinate in the two sides' partitions. Refused unless the tile divides
+  // `data`. Whether an instruction's values lie as it needs is not checked, so
+  // `data` may be a layout of coordinates.
   absl::StatusOr<Layout> Partition(Side side, const Layout& data) const;
 
  private:

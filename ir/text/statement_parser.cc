@@ -338,7 +338,8 @@ absl::Status StatementParser::Read(Allocate& allocate) {
   }
   HEDDLE_ASSIGN_OR_RETURN(const bool has_strides,
                           buffers_.ReadStorageMap(buffer));
-  if (!has_factors && (has_strides || type.symbol == Scalar::kPointer)) {
+  if (!has_factors && (has_strides || buffer.swizzle.bits != 0 ||
+                       type.symbol == Scalar::kPointer)) {
     return Diagnostic(tokens_.Since(start), "this allocation needs a size")
         .Help("give the factors of its size, as in `in heap(4, W)`")
         .status();

@@ -35,8 +35,8 @@ class BlockMapper {
     for (int axis = 0; axis < 3; ++axis) {
       if (const Expr extent = nest_.blocks[axis]) {
         nest_.block[axis] = nest_.context->NewVar(
-            std::string("block.") + "xyz" [axis], kIndexType,
-            { 0, std::max<Int128>(extent.range().max - 1, 0) });
+            NameFor(axis), kIndexType,
+            {0, std::max<Int128>(extent.range().max - 1, 0)});
       }
     }
     // Innermost first, so that the other pointers stay good.
@@ -54,6 +54,15 @@ class BlockMapper {
   }
 
  private:
+  using Choice = std::pair<Stmt*, int>;  // A loop, and its axis.
+
+  // After the first loop that has taken it.
+  std::string NameFor(int axis) const {
+    const auto first = std::ranges::find(chosen_, axis, &Choice::second);
+    const For& loop = std::get<For>(*first->first);
+    return loop.var.name() + (loop.begin.Is(0) ? "" : ".index");
+  }
+
   // Whether every block may evaluate the statement's own expressions.
   bool CanRepeat(const Stmt& stmt) const {
     bool can = !std::holds_alternative<Allocate>(stmt);
@@ -124,7 +133,7 @@ class BlockMapper {
   Simplifier simplifier_;
   Axes spare_ = 7;
   absl::flat_hash_set<Expr> written_;
-  std::vector<std::pair<Stmt*, int>> chosen_;  // Loops, with their axes.
+  std::vector<Choice> chosen_;
   // Where the search stopped, with the axes that were taken on the way.
   std::vector<std::pair<Block*, Axes>> ends_;
 };

@@ -26,6 +26,7 @@
 #include "heddle/passes/gpu/registers.h"
 #include "heddle/passes/gpu/storage.h"
 #include "heddle/passes/gpu/threads.h"
+#include "heddle/passes/gpu/tidy.h"
 #include "heddle/passes/gpu/walks.h"
 #include "heddle/passes/loop/simplify.h"
 
@@ -107,6 +108,7 @@ class Launcher {
     PruneBarriers(nest_, kernel_.shared);
     DropNeedlessAtomics(nest_);
     RemovePlaced(nest_.body);
+    Tidy(nest_.body);
     HEDDLE_RETURN_IF_ERROR(MeasureGrid(out));
     for (Allocate& allocate : scratch_) {
       for (int axis = 0; axis < 3; ++axis) {

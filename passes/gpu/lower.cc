@@ -328,6 +328,7 @@ absl::StatusOr<Program> Lower(const Function& function, const Limits& limits) {
         binding.buffer.symbol, ReadTensor(binding.handle, TensorField::kData)});
   }
   Block body = WithPlainPointers(function);
+  HEDDLE_RETURN_IF_ERROR(CheckElements(function, body));
   HostWalk walk(body, limits, program);
   HEDDLE_RETURN_IF_ERROR(walk.Visit(std::move(body), program.steps));
   return program;

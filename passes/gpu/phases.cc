@@ -107,7 +107,8 @@ class Splitter {
   }
 
   Expr Takes(const For& loop) {
-    return simplifier_.Simplify(Lt(loop.var, loop.end));
+    return loop.end.Is(1) ? Eq(loop.var, 0)
+                          : simplifier_.Simplify(Lt(loop.var, loop.end));
   }
 
   // Whether all threads get the same value, wherever it is evaluated.

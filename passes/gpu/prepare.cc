@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "heddle/ir/diagnostic.h"
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/gpu/walks.h"
@@ -79,6 +80,24 @@ Block WithPlainPointers(const Function& function) {
   Block body = function.body;
   PointerResolver(function).Visit(body);
   return body;
+}
+
+absl::Status CheckElements(const Function& function, const Block& body) {
+  ExprMap<Scalar> elements;
+  for (const BufferBinding& binding : function.buffer_map) {
+    elements[binding.buffer.symbol] = binding.buffer.element;
+  }
+  absl::Status status;
+  ForEachAccess(body, [&](const Access& access) {
+    const Scalar element =
+        elements.try_emplace(access.pointer, access.element).first->second;
+    if (element != access.element && status.ok()) {
+      status = ErrorAt({}, "a device cannot access `" + access.pointer.name() +
+                               "` as both " + Type(element).ToString() +
+                               " and " + Type(access.element).ToString());
+    }
+  });
+  return status;
 }
 
 void RemoveFrees(Block& block) {

@@ -85,9 +85,12 @@ void Accumulate(Stmt& stmt, Block& before, Block& after) {
   const Expr vector = store.value.operand(0);
   const Type type = vector.type();
   Context& context = vector.context();
+  // Written IR may store through `data(handle)`.
+  const Expr named =
+      store.symbol.is_var() ? store.symbol : store.symbol.operand(0);
   auto allocate = [&](const char* suffix, Type held) {
     const Expr pointer =
-        context.NewVar(store.symbol.name() + suffix, Scalar::kPointer);
+        context.NewVar(named.name() + suffix, Scalar::kPointer);
     before.push_back(Allocate{{pointer, held.scalar()},
                               {context.Index(held.lanes())},
                               Memory::kRegister});

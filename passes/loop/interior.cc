@@ -20,7 +20,7 @@ namespace {
 // What a value depends on, among the things bound inside the statements.
 enum Source : uint8_t {
   kData = 1,
-  kLane = 2,           // A vector loop's variable.
+  kLane = 2,           // A vector or thread loop's variable.
   kCopy = 4,           // An unrolled loop's.
   kAroundVectors = 8,  // A serial loop's, which is in no vector loop.
 };
@@ -112,7 +112,8 @@ class InteriorFinder {
                 loop.max_extent, {},         loop.axis, loop.location};
     const bool is_vector = loop.kind == LoopKind::kVector;
     const bool full =
-        (is_vector || loop.kind == LoopKind::kUnrolled) && RequireFull(loop);
+        (is_vector || loop.kind == LoopKind::kUnrolled || IsOnThreads(loop)) &&
+        RequireFull(loop);
     copy.begin = Resolve(loop.begin, Role::kArm);
     copy.end = full ? copy.begin + short_loops_.at(&loop)
                     : Resolve(loop.end, Role::kArm);
@@ -120,7 +121,7 @@ class InteriorFinder {
     interior_.fills_vectors |= full && is_vector;
 
     int sources = SourcesOf(copy.begin) | SourcesOf(copy.end);
-    if (is_vector) {
+    if (is_vector || IsOnThreads(loop)) {
       sources |= kLane;
     } else if (loop.kind == LoopKind::kUnrolled) {
       sources |= kCopy;
@@ -141,7 +142,8 @@ class InteriorFinder {
   // Returns whether a loop that may be cut short is now known not to be.
   bool RequireFull(const For& loop) {
     const Expr extent = loop.end - loop.begin;
-    if (extent.may_wrap() || (SourcesOf(extent) & kData) != 0 ||
+    if (!short_loops_.contains(&loop) || extent.may_wrap() ||
+        (SourcesOf(extent) & kData) != 0 ||
         simplifier_.Simplify(extent).is_const()) {
       return false;
     }

@@ -21,6 +21,12 @@ namespace heddle {
 namespace {
 
 constexpr int64_t kShortLoop = 16;  // In iterations.
+constexpr int64_t kShortThreadLoop = 1024;
+
+bool IsThreadLoop(const Stmt& stmt) {
+  const auto* loop = std::get_if<For>(&stmt);
+  return loop != nullptr && IsOnThreads(*loop);
+}
 
 void AssumeInside(const For& loop, Simplifier& simplifier) {
   simplifier.Assume(Le(loop.begin, loop.var));
@@ -50,6 +56,8 @@ class Survey {
   const ShortLoops& short_loops() const { return short_loops_; }
   // Whether it is or holds a long loop that is in no vector loop.
   bool IsLong(const Stmt& stmt) const { return long_.contains(&stmt); }
+  // Whether it is or holds a loop on threads.
+  bool HasThreads(const Stmt& stmt) const { return threads_.contains(&stmt); }
   // Whether the variable goes into an index of a buffer meant for registers.
   bool IndexesRegisters(Expr var) const { return indexing_.contains(var); }
 
@@ -61,6 +69,14 @@ class Survey {
       if (VisitStmt(stmt)) {
         long_.insert(&stmt);
         any_long = true;
+      }
+      bool has_threads = IsThreadLoop(stmt);
+      ForEachBlock(stmt, [&](const Block& inner) {
+        has_threads |= std::ranges::any_of(
+            inner, [&](const Stmt& s) { return HasThreads(s); });
+      });
+      if (has_threads) {
+        threads_.insert(&stmt);
       }
     }
     for (size_t i = block.size(); i-- > 0;) {
@@ -90,7 +106,9 @@ class Survey {
     if (loop.kind == LoopKind::kVector || loop.kind == LoopKind::kUnrolled) {
       short_loops_[&loop] =
           std::min(loop.max_extent, most.value_or(loop.max_extent));
-    } else if (loop.kind == LoopKind::kSerial && most && *most <= kShortLoop) {
+    } else if (most && (IsOnThreads(loop) ? *most <= kShortThreadLoop
+                                          : loop.kind == LoopKind::kSerial &&
+                                                *most <= kShortLoop)) {
       short_loops_[&loop] = *most;
     }
     const Simplifier::Scope scope(simplifier_);
@@ -105,7 +123,8 @@ class Survey {
 
   void NoteAccesses(const Stmt& stmt) {
     const auto* allocate = std::get_if<Allocate>(&stmt);
-    if (allocate != nullptr && allocate->memory != Memory::kHeap) {
+    if (allocate != nullptr && allocate->memory != Memory::kHeap &&
+        allocate->memory != Memory::kShared) {
       registers_.insert(allocate->buffer.symbol);
     }
     const auto* store = std::get_if<Store>(&stmt);
@@ -133,6 +152,7 @@ class Survey {
   Simplifier simplifier_;
   ShortLoops short_loops_;
   absl::flat_hash_set<const Stmt*> long_;
+  absl::flat_hash_set<const Stmt*> threads_;
   absl::flat_hash_set<Expr> registers_;
   absl::flat_hash_set<Expr> indexing_;
 };
@@ -156,7 +176,10 @@ class Partitioner {
       }
       const auto run =
           std::span(block).subspan(i, std::max<size_t>(end - i, 1));
-      if (end == i || !Version(run, out)) {
+      const bool is_short =
+          end > i || (IsThreadLoop(block[i]) && !survey_.IsLong(block[i]) &&
+                      !MayHoldBarrier(block[i]));
+      if (!is_short || !Version(run, out)) {
         for (const Stmt& stmt : run) {
           VisitStmt(stmt, out);
         }
@@ -167,11 +190,29 @@ class Partitioner {
   }
 
  private:
-  // A run must bind nothing for the statements after it.
+  // A run must bind nothing for the statements after it. A nest of thread loops
+  // is a run of its own, so that the barriers around it are not copied.
   bool JoinsRun(const Stmt& stmt) const {
-    return !survey_.IsLong(stmt) && (std::holds_alternative<For>(stmt) ||
-                                     std::holds_alternative<If>(stmt) ||
-                                     std::holds_alternative<Store>(stmt));
+    return !survey_.IsLong(stmt) && !survey_.HasThreads(stmt) &&
+           (std::holds_alternative<For>(stmt) ||
+            std::holds_alternative<If>(stmt) ||
+            std::holds_alternative<Store>(stmt));
+  }
+
+  // Threads wait for each other between thread loops, and to combine results.
+  bool MayHoldBarrier(const Stmt& stmt) const {
+    const auto* store = std::get_if<Store>(&stmt);
+    bool may = store != nullptr && store->atomic;
+    ForEachBlock(stmt, [&](const Block& inner) {
+      const bool has_threads = std::ranges::any_of(
+          inner, [&](const Stmt& s) { return survey_.HasThreads(s); });
+      for (const Stmt& next : inner) {
+        may = may || MayHoldBarrier(next) ||
+              (has_threads && &next != &inner.back() &&
+               !std::holds_alternative<Let>(next));
+      }
+    });
+    return may;
   }
 
   void VisitStmt(const Stmt& stmt, Block& out) {
@@ -210,7 +251,7 @@ class Partitioner {
     }
     const bool innermost = loop.kind != LoopKind::kUnrolled &&
                            std::ranges::none_of(loop.body, [&](const Stmt& s) {
-                             return survey_.IsLong(s);
+                             return survey_.IsLong(s) || survey_.HasThreads(s);
                            });
     Interior interior;
     {
@@ -239,7 +280,8 @@ class Partitioner {
     }
   }
 
-  // Gives a run with vector tails a second version that has none.
+  // Gives a run with vector tails, or with threads at a border, a second
+  // version that has none.
   bool Version(std::span<const Stmt> run, Block& out) {
     if (std::ranges::all_of(run, [](const Stmt& stmt) {
           return std::holds_alternative<Store>(stmt);
@@ -248,7 +290,9 @@ class Partitioner {
     }
     Interior interior =
         FindInterior(run, Expr(), survey_.short_loops(), simplifier_, sample_);
-    if (interior.has_inner_border || !interior.fills_vectors) {
+    if (interior.has_inner_border ||
+        !(IsThreadLoop(run[0]) ? !IsEverywhere(interior.iterations)
+                               : interior.fills_vectors)) {
       return false;
     }
     out.push_back(Choose(Expr(), std::move(interior), run));

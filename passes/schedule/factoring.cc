@@ -111,7 +111,13 @@ absl::StatusOr<Factoring> FindFactoring(Editor& editor, Stage& stage,
     top = top->parent;
   }
   top = stage.reducer ? stage.FirstReductionLoop() : top;
+  const size_t rank = AccessIndices(stage.targets[0]).size();
   HEDDLE_RETURN_IF_ERROR(Isolate(editor, top, &stage, true));
+  if (AccessIndices(stage.targets[0]).size() != rank) {
+    // The target is a temp that has left those loops, and now has their
+    // indices.
+    return FindFactoring(editor, stage, loop);
+  }
 
   const std::vector<Loop*> outside = top->Loops();
   for (const Index& index : stage.indices) {

@@ -347,7 +347,8 @@ TEST_F(CliTest, EvaluatesAndDrawsLayouts) {
   EXPECT_THAT(Read("atom.svg"), HasSubstr(">T31<"));
   EXPECT_THAT(Output("layout --list"), HasSubstr("tcgen05.ld"));
 
-  Write("lines", "size(4:2)\n\n# A comment.\n  coalesc(4:2)\n(2,3):(1,2)(5)");
+  Write("lines",
+        "size(4:2) # Four.\r\n\n# A comment.\r  coalesc(4:2)\n(2,3):(1,2)(5)");
   const Result lines = Heddle("layout - <lines");
   EXPECT_EQ(lines.status, 1);
   EXPECT_EQ(lines.out, "4\nrefused\n5\n");

@@ -77,15 +77,20 @@ absl::Status Show(const layout::Value& value, const Options& options,
                              : layout::ToString(value) + "\n");
 }
 
-// Keeps just enough of a line to tell that it is too long.
+// Drops a comment, and keeps just enough of a line to tell that it is too long.
 bool ReadLine(std::string& line) {
   line.clear();
   int c = std::getchar();
   const bool found = c != EOF;
-  for (; c != EOF && c != '\n'; c = std::getchar()) {
-    if (line.size() <= layout::kMostTextBytes) {
+  bool is_comment = false;
+  for (; c != EOF && c != '\n' && c != '\r'; c = std::getchar()) {
+    is_comment |= c == '#';
+    if (!is_comment && line.size() <= layout::kMostTextBytes) {
       line += static_cast<char>(c);
     }
+  }
+  if (c == '\r' && (c = std::getchar()) != '\n') {
+    std::ungetc(c, stdin);
   }
   return found;
 }
@@ -99,8 +104,7 @@ absl::Status ShowEachLine(const Options& options,
   for (std::string line; ReadLine(line);) {
     ++number;
     const std::string_view text = absl::StripLeadingAsciiWhitespace(line);
-    if (text.starts_with('#') ||
-        (text.empty() && line.size() <= layout::kMostTextBytes)) {
+    if (text.empty() && line.size() <= layout::kMostTextBytes) {
       continue;
     }
     ++tried;

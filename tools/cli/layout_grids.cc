@@ -135,9 +135,13 @@ absl::StatusOr<Grids> Sides(const layout::CopyAtom& atom) {
 
 absl::StatusOr<Grids> GridsOf(const layout::Value& value,
                               const std::optional<Tuple>& tile) {
-  if (const auto* offsets = std::get_if<layout::SwizzledLayout>(&value)) {
+  // A lone number is far likelier a result than a shape.
+  const std::optional<Tuple> shape = AsTuple(value);
+  if (const auto as_layout = AsLayout(value);
+      as_layout && (!shape || shape->depth() > 0)) {
+    HEDDLE_ASSIGN_OR_RETURN(const layout::SwizzledLayout offsets, *as_layout);
     HEDDLE_ASSIGN_OR_RETURN(
-        Grid grid, tile ? Holders("", *offsets, *tile) : Offsets(*offsets));
+        Grid grid, tile ? Holders("", offsets, *tile) : Offsets(offsets));
     return Grids{std::move(grid)};
   }
   if (tile) {
