@@ -37,6 +37,7 @@ class KernelWriter : public Writer {
   // Writes how the check with that number, counted from 1, records its failure.
   virtual void WriteRecord(int number, const Assert& check) = 0;
 
+  bool has_barrier() const { return has_barrier_; }
   // Whether a barrier orders the threads' accesses to global memory.
   bool has_global_barrier() const { return has_global_barrier_; }
 

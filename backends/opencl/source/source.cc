@@ -18,6 +18,16 @@
 namespace heddle::opencl {
 namespace {
 
+// Rather than keep a value across a barrier, PoCL 7.1 may compute it again,
+// loads included, from memory that has changed. It does not repeat a volatile
+// read, so one goes into each address that a kernel with barriers writes.
+constexpr std::string_view kOpaqueZero = R"(#ifdef POCL_DEVICE_ADDRESS_BITS
+__constant volatile int heddle_zero = 0;  // Keeps loads before their barriers.
+#else
+#define heddle_zero 0
+#endif
+)";
+
 class OpenClC final : public c_family::Dialect {
  public:
   const std::set<std::string>& extensions() const { return extensions_; }
@@ -91,6 +101,8 @@ class OpenClC final : public c_family::Dialect {
 
 class KernelText final : public c_family::KernelWriter {
  public:
+  using KernelWriter::has_barrier;
+
   KernelText(c_family::Unit& unit, const gpu::Kernel& kernel,
              const std::string& symbol)
       : KernelWriter(unit, kernel.body, kernel.thread_index) {
@@ -99,7 +111,7 @@ class KernelText final : public c_family::KernelWriter {
     }
     if (!gpu::ChecksOf(kernel).empty()) {
       failure_ = NewName("failure");
-      AddPointer({"__global long*", failure_});
+      AddPointer({"__global long*", failure_}, /*is_opaque=*/false);
     }
     Line(absl::StrCat("__kernel __attribute__((reqd_work_group_size(",
                       absl::StrJoin(kernel.threads, ", "), ")))"));
@@ -122,10 +134,11 @@ class KernelText final : public c_family::KernelWriter {
   }
 
  private:
-  void AddPointer(const c_family::Declaration& pointer) {
+  void AddPointer(const c_family::Declaration& pointer, bool is_opaque) {
     const std::string offset = NewName(pointer.name + ".offset");
     arguments_.push_back(absl::StrCat(pointer.ToString(), ", long ", offset));
-    offsets_.push_back(absl::StrCat(pointer.name, " += ", offset, ";"));
+    offsets_.push_back(absl::StrCat(pointer.name, " += ", offset,
+                                    is_opaque ? " + heddle_zero;" : ";"));
   }
 
   void AddParameter(const gpu::Kernel::Parameter& parameter) {
@@ -138,7 +151,7 @@ class KernelText final : public c_family::KernelWriter {
       if (!parameter.is_written || !has_global_barrier()) {
         pointer.type += " restrict";
       }
-      AddPointer(pointer);
+      AddPointer(pointer, parameter.is_written && has_barrier());
       return;
     }
     const Type stored = c_family::StorageOf(var.type().scalar());
@@ -165,7 +178,8 @@ class KernelText final : public c_family::KernelWriter {
       unit().SetElement(buffer.pointer, buffer.element);
       const c_family::Declaration pointer = Declare(buffer.pointer, "__local ");
       Line(absl::StrCat(pointer.ToString(), " = (", pointer.type, ")(", memory,
-                        " + ", buffer.offset, ");"));
+                        " + ", buffer.offset,
+                        has_barrier() ? ") + heddle_zero;" : ");"));
     }
   }
 
@@ -225,11 +239,16 @@ absl::StatusOr<Source> WriteSource(const gpu::Program& program) {
   c_family::Unit unit(dialect);
   c_family::Names names;
   Source source;
+  bool has_zero = false;
   for (const gpu::Kernel& kernel : program.kernels) {
     // The number keeps it from being any of the library's functions.
     source.symbols.push_back(
         names.New(absl::StrCat("k", source.symbols.size(), ".", kernel.name)));
-    unit.Append(KernelText(unit, kernel, source.symbols.back()).text());
+    const KernelText writer(unit, kernel, source.symbols.back());
+    if (writer.has_barrier() && !std::exchange(has_zero, true)) {
+      unit.Append(kOpaqueZero);
+    }
+    unit.Append(writer.text());
   }
   source.text = unit.Text(program.strict);
   source.extensions.assign(dialect.extensions().begin(),
