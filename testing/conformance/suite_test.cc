@@ -78,7 +78,7 @@ class FaultyBackend final : public Backend {
 std::string Plant(const Fault& fault) {
   static const std::vector<BackendInfo> kSound = RegisteredBackends();
   static int count = 0;
-  const std::string name = "faulty" + std::to_string(++count);
+  std::string name = "faulty" + std::to_string(++count);
   for (const BackendInfo& sound : kSound) {
     const auto capabilities = test::SurveyTarget(sound.name, 60);
     if (capabilities.ok() && capabilities->has_grid == fault.needs_grid) {
@@ -199,6 +199,35 @@ TEST(TeethTest, CatchesInaccurateMathAndAnUnfusedFma) {
   });
   const Report report = RunOn(fault, {"math/*/f32/scalar"});
   EXPECT_EQ(Named(report), "math/exp/f32/scalar math/fma/f32/scalar");
+}
+
+// Turns the calls from the `first` on into casts to void of their arguments.
+// The text keeps its length, so the artifact stays well-formed.
+Fault LosingBarriers(int first) {
+  return {.needs_grid = true, .after = [=](std::string& code) {
+            constexpr std::string_view kCall = " barrier(";
+            int number = 0;
+            for (size_t at = code.find(kCall); at != std::string::npos;
+                 at = code.find(kCall, at + 1)) {
+              if (++number >= first) {
+                code.replace(at, kCall.size(), " (void) (");
+              }
+            }
+          }};
+}
+
+TEST(TeethTest, CatchesALostBarrier) {
+  const Strings patterns = {"barriers/global_memory",
+                            "barriers/read_after_write",
+                            "barriers/write_after_read"};
+  const Report all = RunOn(LosingBarriers(1), patterns);
+  EXPECT_EQ(Named(all), absl::StrJoin(patterns, " "));
+  for (const Result& result : all.results) {
+    EXPECT_HAS(result.message, "wrong answer");
+  }
+  // The first is all that a single exchange needs.
+  EXPECT_EQ(Named(RunOn(LosingBarriers(2), patterns)),
+            "barriers/global_memory barriers/write_after_read");
 }
 
 TEST(SuiteTest, BlamesACrashOrAHangOnItsCase) {
