@@ -27,12 +27,14 @@ bool KernelWriter::HoldsBarrier(const Stmt& stmt) {
     return found->second;
   }
   bool holds = std::holds_alternative<Barrier>(stmt);
-  ForEachBlock(stmt, [&](const Block& block) {
-    for (const Stmt& inner : block) {
-      holds = holds || HoldsBarrier(inner);
-    }
-  });
+  ForEachBlock(
+      stmt, [&](const Block& block) { holds = holds || HoldsBarrier(block); });
   return holds_barrier_[&stmt] = holds;
+}
+
+bool KernelWriter::HoldsBarrier(const Block& block) {
+  return std::ranges::any_of(
+      block, [&](const Stmt& stmt) { return HoldsBarrier(stmt); });
 }
 
 bool KernelWriter::FollowsThread(Expr value) const {
@@ -55,7 +57,7 @@ void KernelWriter::WriteStmt(const Stmt& stmt) {
   }
   if (const auto* let = std::get_if<Let>(&stmt);
       let != nullptr && FollowsThread(let->value)) {
-    of_thread_.insert(let->var);
+    KeepNothingFrom(let->var);
     DefineOnUse(let->var, let->value);
     return;
   }

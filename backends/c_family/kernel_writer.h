@@ -37,6 +37,11 @@ class KernelWriter : public Writer {
   // Writes how the check with that number, counted from 1, records its failure.
   virtual void WriteRecord(int number, const Assert& check) = 0;
 
+  bool HoldsBarrier(const Block& block);
+  // Treats what follows from `var` as it does what follows from a thread's
+  // index.
+  void KeepNothingFrom(Expr var) { of_thread_.insert(var); }
+
   bool has_barrier() const { return has_barrier_; }
   // Whether a barrier orders the threads' accesses to global memory.
   bool has_global_barrier() const { return has_global_barrier_; }

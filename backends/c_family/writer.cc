@@ -186,7 +186,7 @@ void Writer::WriteLoop(const For& loop) {
       IsSmallIndex(loop.begin) && IsSmallIndex(loop.var) &&
       loop.var.range().max < std::numeric_limits<int32_t>::max();
   OpenLoop(loop.var, is_small ? Scalar::kI32 : Scalar::kI64, begin, end);
-  WriteBlock(loop.body);
+  WriteIteration(loop);
   Close();
 }
 

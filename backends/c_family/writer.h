@@ -40,6 +40,8 @@ class Writer : public ExprWriter {
 
   // By default, every loop is serial.
   virtual void WriteLoop(const For& loop);
+  // What is between the braces of such a loop.
+  virtual void WriteIteration(const For& loop) { WriteBlock(loop.body); }
 
   // By default it is a local array, which needs a constant size.
   virtual void WriteAllocate(const Allocate& allocate);

@@ -7,26 +7,19 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "heddle/backends/c_family/kernel_writer.h"
 #include "heddle/backends/c_family/operations.h"
+#include "heddle/backends/opencl/source/pocl.h"
 #include "heddle/backends/opencl/source/vectors.h"
+#include "heddle/ir/traverse_stmt.h"
 
 namespace heddle::opencl {
 namespace {
-
-// Rather than keep a value across a barrier, PoCL 7.1 may compute it again,
-// loads included, from memory that has changed. It does not repeat a volatile
-// read, so one goes into each address that a kernel with barriers writes.
-constexpr std::string_view kOpaqueZero = R"(#ifdef POCL_DEVICE_ADDRESS_BITS
-__constant volatile int heddle_zero = 0;  // Keeps loads before their barriers.
-#else
-#define heddle_zero 0
-#endif
-)";
 
 class OpenClC final : public c_family::Dialect {
  public:
@@ -99,13 +92,51 @@ class OpenClC final : public c_family::Dialect {
   std::set<std::string> extensions_;
 };
 
+using SharedBuffer = gpu::Kernel::SharedBuffer;
+
+// C lets a compiler take it that such accesses are to different bytes.
+bool IsReusedAsAnotherType(const SharedBuffer& buffer,
+                           const std::vector<SharedBuffer>& all) {
+  auto end = [](const SharedBuffer& of) {
+    return of.offset + of.size * Type(of.element).bytes();
+  };
+  return std::ranges::any_of(all, [&](const SharedBuffer& other) {
+    return other.element != buffer.element && other.offset < end(buffer) &&
+           buffer.offset < end(other);
+  });
+}
+
+// Counts those that will still be loops once they are unrolled.
+int CountInnermostLoops(const Block& block);
+
+int CountInnermostLoops(const For& loop) {
+  return std::max(CountInnermostLoops(loop.body),
+                  loop.kind == LoopKind::kUnrolled ? 0 : 1);
+}
+
+int CountInnermostLoops(const Block& block) {
+  int count = 0;
+  for (const Stmt& stmt : block) {
+    if (const auto* loop = std::get_if<For>(&stmt)) {
+      count += CountInnermostLoops(*loop);
+    } else {
+      ForEachBlock(stmt, [&](const Block& inner) {
+        count += CountInnermostLoops(inner);
+      });
+    }
+  }
+  return count;
+}
+
 class KernelText final : public c_family::KernelWriter {
  public:
-  using KernelWriter::has_barrier;
-
   KernelText(c_family::Unit& unit, const gpu::Kernel& kernel,
              const std::string& symbol)
-      : KernelWriter(unit, kernel.body, kernel.thread_index) {
+      : KernelWriter(unit, kernel.body, kernel.thread_index),
+        threads_(kernel.threads[0]),
+        open_loops_(kernel.threads == decltype(kernel.threads){1, 1, 1}
+                        ? 0
+                        : kPoclOpenLoops) {
     for (const gpu::Kernel::Parameter& parameter : kernel.parameters) {
       AddParameter(parameter);
     }
@@ -126,12 +157,22 @@ class KernelText final : public c_family::KernelWriter {
     }
     WriteShared(kernel);
     WriteIndices(kernel);
+    bool shares_counters = false;
+    ForEachStmt(kernel.body, [&](const Stmt& stmt) {
+      const auto* loop = std::get_if<For>(&stmt);
+      shares_counters |= loop != nullptr && SharesCounter(*loop);
+    });
+    if (shares_counters) {
+      Line(absl::StrCat("heddle_counters(", kPoclCounters, ");"));
+    }
     WriteBody(kernel.body);
     Close();
     for (const std::string& macro : macros_) {
       Line("#undef " + macro);
     }
   }
+
+  bool uses_pocl_macros() const { return has_barrier() || hides_loops_; }
 
  private:
   void AddPointer(const c_family::Declaration& pointer, bool is_opaque) {
@@ -174,11 +215,18 @@ class KernelText final : public c_family::KernelWriter {
     const std::string memory = NewName("shared.memory");
     Line(absl::StrCat("__local uchar ", memory, "[", bytes,
                       "] __attribute__((aligned(16)));"));
-    for (const gpu::Kernel::SharedBuffer& buffer : kernel.shared) {
+    for (const SharedBuffer& buffer : kernel.shared) {
       unit().SetElement(buffer.pointer, buffer.element);
-      const c_family::Declaration pointer = Declare(buffer.pointer, "__local ");
-      Line(absl::StrCat(pointer.ToString(), " = (", pointer.type, ")(", memory,
-                        " + ", buffer.offset,
+      auto [type, name] = Declare(buffer.pointer, "__local ");
+      if (IsReusedAsAnotherType(buffer, kernel.shared)) {
+        const std::string element = NewName(name + ".element");
+        Line(absl::StrCat("typedef ",
+                          unit().TypeName(c_family::StorageOf(buffer.element)),
+                          " __attribute__((may_alias)) ", element, ";"));
+        type = absl::StrCat("__local ", element, "*");
+      }
+      Line(absl::StrCat(type, " ", name, " = (", type, ")(", memory, " + ",
+                        buffer.offset,
                         has_barrier() ? ") + heddle_zero;" : ");"));
     }
   }
@@ -200,6 +248,52 @@ class KernelText final : public c_family::KernelWriter {
         macros_.push_back(name);
       }
     }
+  }
+
+  // Whether all of a block's threads run it in step, with equal counters.
+  bool SharesCounter(const For& loop) {
+    return has_barrier() && loop.begin.is_const() && HoldsBarrier(loop.body);
+  }
+
+  // For these two, see pocl.h.
+  void WriteLoop(const For& loop) override {
+    if (in_nest_ || HoldsBarrier(loop.body)) {
+      KernelWriter::WriteLoop(loop);
+      return;
+    }
+    const int count = CountInnermostLoops(loop);
+    const bool hides = count > open_loops_;
+    if (hides) {
+      hides_loops_ = true;
+      Open(absl::StrCat("if (heddle_each_thread(", threads_, "))"));
+    } else {
+      open_loops_ -= count;
+    }
+    in_nest_ = true;
+    KernelWriter::WriteLoop(loop);
+    in_nest_ = false;
+    if (hides) {
+      Close();
+    }
+  }
+
+  void WriteIteration(const For& loop) override {
+    if (level_ == kPoclCounters || !SharesCounter(loop)) {
+      KernelWriter::WriteIteration(loop);
+      return;
+    }
+    const c_family::Code counter = Print(loop.var);
+    const std::string arguments =
+        absl::StrCat("(", level_++, ", ", counter.text, ")");
+    Line(absl::StrCat("heddle_begin", arguments, ";"));
+    Line(absl::StrCat("#define ", counter.text, " ((",
+                      unit().TypeName(counter.type), ")heddle_counter",
+                      arguments, ")"));
+    KeepNothingFrom(loop.var);
+    KernelWriter::WriteIteration(loop);
+    Line("#undef " + counter.text);
+    Line("heddle_end();");
+    --level_;
   }
 
   void WriteRecord(int number, const Assert& check) override {
@@ -230,6 +324,12 @@ class KernelText final : public c_family::KernelWriter {
   std::vector<std::pair<Expr, std::string>> packed_;
   std::vector<std::string> macros_;
   std::string failure_;
+
+  int64_t threads_;       // Along x.
+  int open_loops_;        // How many more PoCL may see.
+  bool in_nest_ = false;  // Of loops without a barrier.
+  bool hides_loops_ = false;
+  int level_ = 0;  // How many counters are shared here.
 };
 
 }  // namespace
@@ -239,14 +339,14 @@ absl::StatusOr<Source> WriteSource(const gpu::Program& program) {
   c_family::Unit unit(dialect);
   c_family::Names names;
   Source source;
-  bool has_zero = false;
+  bool has_macros = false;
   for (const gpu::Kernel& kernel : program.kernels) {
     // The number keeps it from being any of the library's functions.
     source.symbols.push_back(
         names.New(absl::StrCat("k", source.symbols.size(), ".", kernel.name)));
     const KernelText writer(unit, kernel, source.symbols.back());
-    if (writer.has_barrier() && !std::exchange(has_zero, true)) {
-      unit.Append(kOpaqueZero);
+    if (writer.uses_pocl_macros() && !std::exchange(has_macros, true)) {
+      unit.Append(kPoclMacros);
     }
     unit.Append(writer.text());
   }

@@ -51,7 +51,7 @@ gpu::Program Parse(std::string_view element, std::string_view statements) {
 // The kernel's text after its prologue.
 std::string Body(std::string_view statements) {
   const std::string text = WriteSource(Parse("f32", statements)).value().text;
-  const size_t begin = text.find('\n', text.find("get_local_id"));
+  const size_t begin = text.find('\n', text.find("#define i "));
   return text.substr(begin, text.rfind('}') - begin);
 }
 
@@ -92,6 +92,18 @@ TEST(SourceTest, AsksOnlyForTheExtensionsThatItUses) {
             Names{"cl_khr_int64_base_atomics"});
 }
 
+TEST(SourceTest, SharedBytesMayChangeTheirType) {
+  gpu::Program program = Parse("f32", "b[i] = tile[i]");
+  const Expr counts = program.context->NewVar("counts", Scalar::kPointer);
+  program.kernels[0].shared.push_back({counts, Scalar::kI16, 48, 16});
+  EXPECT_EQ(WriteSource(program)->text.find("may_alias"), std::string::npos);
+  program.kernels[0].shared.back().offset = 32;
+  EXPECT_NE(WriteSource(program)->text.find(
+                "typedef short __attribute__((may_alias)) counts_element;\n"
+                "  __local counts_element* counts = "),
+            std::string::npos);
+}
+
 TEST(SourceTest, AWideVectorIsALoopOfNativeOnes) {
   EXPECT_EQ(Body("b[ramp(i, 1, 1024)] = a[ramp(0, 1, 1024)] * x1024(2)"), R"(
   for (int part = 0; part < 64; ++part) {
@@ -130,6 +142,20 @@ TEST(SourceTest, WhatFollowsFromTheThreadIsNotKeptAcrossABarrier) {
 )");
 }
 
+TEST(SourceTest, OnlyAFewLoopsAreOpenToImplicitBarriers) {
+  std::string nests;
+  for (int i = 0; i < 4; ++i) {
+    nests += "for k in 0..n { b[i] += a[k] }\n";
+  }
+  const std::string body = Body(nests);
+  EXPECT_EQ(body.substr(body.find("  if")), R"(  if (heddle_each_thread(8)) {
+    for (long k = 0; k < n; ++k) {
+      b[i] += a[k];
+    }
+  }
+)");
+}
+
 TEST(SourceTest, AThreadThatFailsStillReachesItsBarriers) {
   EXPECT_EQ(Body(R"(for k in 0..n {
                       if i < n { assert i < k, "{} is far", i }
@@ -137,7 +163,10 @@ TEST(SourceTest, AThreadThatFailsStillReachesItsBarriers) {
                       assert k < 9, "too many"
                     })"),
             R"(
+  heddle_counters(4);
   for (long k = 0; k < n; ++k) {
+    heddle_begin(0, k);
+    #define k ((long)heddle_counter(0, k))
     if (i < n) {
       if (!(i < k)) {
         // {} is far
@@ -154,6 +183,8 @@ TEST(SourceTest, AThreadThatFailsStillReachesItsBarriers) {
       atomic_cmpxchg((volatile __global int*)failure, 0, 2);
       return;
     }
+    #undef k
+    heddle_end();
   }
 )");
 }
