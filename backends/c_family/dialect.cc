@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "heddle/backends/c_family/helpers.h"
 
 namespace heddle::c_family {
 namespace {
@@ -52,6 +53,10 @@ std::string Dialect::Builtin(std::string_view name, Type type) {
   return std::ranges::count(kMath, name) == 0
              ? ""
              : absl::StrCat(name, type == Scalar::kF32 ? "f" : "");
+}
+
+std::string_view Dialect::Helper(std::string_view name, Type type) const {
+  return HelperPattern(name, type);
 }
 
 }  // namespace heddle::c_family

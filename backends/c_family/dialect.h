@@ -68,6 +68,9 @@ class Dialect {
   // It may have any function of helpers.cc, and for integers in memory:
   //   atomic_add atomic_min atomic_max
   virtual std::string Builtin(std::string_view name, Type type);
+
+  // The definition of a helper, as a pattern that Unit::Define takes.
+  virtual std::string_view Helper(std::string_view name, Type type) const;
 };
 
 }  // namespace heddle::c_family

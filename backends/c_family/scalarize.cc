@@ -250,6 +250,15 @@ class Scalarizer {
     return is_native;
   }
 
+  // A loop over its lanes may have to store it first.
+  bool CanBeVariable(Expr vector) const {
+    Context& context = vector.context();
+    const Type type = vector.type();
+    return WidthFor(type.lanes()) == type.lanes() && IsNative(vector) &&
+           native_->Has(LoadAt(context.NewVar("any", Scalar::kPointer),
+                               type.scalar(), Start(context, type.lanes())));
+  }
+
   void LowerLet(const Let& let, Block& out) {
     const Expr value = let.value;
     const int lanes = value.type().lanes();
@@ -263,7 +272,7 @@ class Scalarizer {
          (value.type().is_bool() && FoldAtEnds(Op::kAnd, value)));
     if (is_form) {
       values_[let.var] = value;
-    } else if (lanes == 1 || (WidthFor(lanes) == lanes && IsNative(value))) {
+    } else if (lanes == 1 || CanBeVariable(value)) {
       values_.erase(let.var);
       out.push_back(let);
     } else {

@@ -10,7 +10,6 @@
 #include "absl/log/absl_check.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "heddle/backends/c_family/helpers.h"
 
 namespace heddle::c_family {
 namespace {
@@ -45,7 +44,7 @@ std::string Unit::Function(std::string_view name, Type type) {
   if (symbol.empty()) {
     symbol = type == Scalar::kHandle ? absl::StrCat("tensor_", name)
                                      : absl::StrCat(name, "_", type.ToString());
-    Define(symbol, type, HelperPattern(name, type));
+    Define(symbol, type, dialect_.Helper(name, type));
   }
   return symbol;
 }

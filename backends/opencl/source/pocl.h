@@ -14,6 +14,9 @@
 //    to vectorize across them. Each doubles the time that the rest takes to
 //    compile. So all but a few loops go under a condition on the thread, which
 //    is always true.
+//  - If a block's size along x is 1, it may run the code after a loop with
+//    barriers twice. So no loop is left open there, and one thread alone has no
+//    barriers.
 
 #ifndef HEDDLE_BACKENDS_OPENCL_SOURCE_POCL_H_
 #define HEDDLE_BACKENDS_OPENCL_SOURCE_POCL_H_

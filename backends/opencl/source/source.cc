@@ -76,6 +76,12 @@ class OpenClC final : public c_family::Dialect {
     return std::string(is_own ? name : "");
   }
 
+  std::string_view Helper(std::string_view name, Type type) const override {
+    // LLVM would make the usual one an intrinsic that Oclgrind lacks.
+    return name == "abs" ? "$T $F($T a) { return ($T)abs(a); }"
+                         : Dialect::Helper(name, type);
+  }
+
  private:
   std::string Atomic(std::string_view name, Type type) {
     if (type.bits() == 32 && name != "atomic_mul") {
@@ -133,10 +139,9 @@ class KernelText final : public c_family::KernelWriter {
   KernelText(c_family::Unit& unit, const gpu::Kernel& kernel,
              const std::string& symbol)
       : KernelWriter(unit, kernel.body, kernel.thread_index),
+        is_alone_(kernel.threads == decltype(kernel.threads){1, 1, 1}),
         threads_(kernel.threads[0]),
-        open_loops_(kernel.threads == decltype(kernel.threads){1, 1, 1}
-                        ? 0
-                        : kPoclOpenLoops) {
+        open_loops_(threads_ == 1 ? 0 : kPoclOpenLoops) {
     for (const gpu::Kernel::Parameter& parameter : kernel.parameters) {
       AddParameter(parameter);
     }
@@ -252,12 +257,13 @@ class KernelText final : public c_family::KernelWriter {
 
   // Whether all of a block's threads run it in step, with equal counters.
   bool SharesCounter(const For& loop) {
-    return has_barrier() && loop.begin.is_const() && HoldsBarrier(loop.body);
+    return !is_alone_ && has_barrier() && loop.begin.is_const() &&
+           HoldsBarrier(loop.body);
   }
 
   // For these two, see pocl.h.
   void WriteLoop(const For& loop) override {
-    if (in_nest_ || HoldsBarrier(loop.body)) {
+    if (in_nest_ || (!is_alone_ && HoldsBarrier(loop.body))) {
       KernelWriter::WriteLoop(loop);
       return;
     }
@@ -313,6 +319,9 @@ class KernelText final : public c_family::KernelWriter {
   }
 
   void WriteBarrier(const Barrier& barrier) override {
+    if (is_alone_) {
+      return;
+    }
     Line(absl::StrCat("barrier(CLK_LOCAL_MEM_FENCE",
                       barrier.is_global ? " | CLK_GLOBAL_MEM_FENCE" : "",
                       ");"));
@@ -325,6 +334,7 @@ class KernelText final : public c_family::KernelWriter {
   std::vector<std::string> macros_;
   std::string failure_;
 
+  bool is_alone_;         // A block has one thread.
   int64_t threads_;       // Along x.
   int open_loops_;        // How many more PoCL may see.
   bool in_nest_ = false;  // Of loops without a barrier.

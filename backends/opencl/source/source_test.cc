@@ -112,6 +112,29 @@ TEST(SourceTest, AWideVectorIsALoopOfNativeOnes) {
 )");
 }
 
+TEST(SourceTest, AVariableIsAVectorUntilItsLanesAreNeeded) {
+  EXPECT_EQ(Body("let v = a[ramp(i, 1, 4)]; let m = v < x4(0)\n"
+                 "b[ramp(0, 1, 4) if m] = x4(1)"),
+            R"(
+  const float4 v = vload4(0, a + i);
+  uchar m[4] = {0};
+  {
+    float v_lanes[4] = {0};
+    vstore4(v, 0, v_lanes);
+    #pragma unroll
+    for (int lane = 0; lane < 4; ++lane) {
+      m[lane] = v_lanes[lane] < 0.0f;
+    }
+  }
+  #pragma unroll
+  for (int lane = 0; lane < 4; ++lane) {
+    if (m[lane] != 0) {
+      b[lane] = 1.0f;
+    }
+  }
+)");
+}
+
 TEST(SourceTest, OnlyATailGoesLaneByLane) {
   EXPECT_EQ(Body("let m = ramp(i, 1, 4) < x4(n)\n"
                  "b[ramp(i, 1, 4) if m] = a[ramp(i, 1, 4) if m]"),

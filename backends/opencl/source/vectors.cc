@@ -99,6 +99,13 @@ Code ApplyOperator(Unit& unit, Expr e, std::span<const Code> operands) {
              : Recast(unit, "as_", type, Infix(a, op, b, work));
 }
 
+// Saturating should make a NaN 0, but in Oclgrind it does not.
+Code WithoutNans(Unit& unit, const Code& a) {
+  const std::string symbol = "nan_to_zero_" + a.type.ToString();
+  unit.Define(symbol, a.type, "$T $F($T a) { return a == a ? a : ($T)(0); }");
+  return Call(symbol, {&a, 1}, a.type);
+}
+
 Code SpellRamp(Unit& unit, Expr ramp, const Code& base, const Code& stride) {
   const Type type = ramp.type();
   // The product alone may overflow where the sum does not.
@@ -172,8 +179,10 @@ class NativeVectors final : public c_family::Vectors {
       case Op::kRamp:
         return SpellRamp(unit, e, a, operands[1]);
       case Op::kCast:
-        return Recast(unit, "convert_", type, a,
-                      a.type.is_float() && !type.is_float() ? "_sat" : "");
+        return a.type.is_float() && !type.is_float()
+                   ? Recast(unit, "convert_", type, WithoutNans(unit, a),
+                            "_sat")
+                   : Recast(unit, "convert_", type, a);
       case Op::kSelect:
         return Conditional(Recast(unit, "convert_", MaskFor(type), a),
                            operands[1], operands[2], type);
