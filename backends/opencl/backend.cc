@@ -38,6 +38,17 @@ gpu::Limits LimitsOf(const DeviceInfo* device) {
   return limits;
 }
 
+// PoCL 7.1 may run a statement twice in a block that is one thread wide. So the
+// first axis with more becomes x, which keeps the threads in their order.
+void WidenAlongX(gpu::Kernel& kernel, const gpu::Limits& limits) {
+  const int axis = kernel.threads[1] > 1 ? 1 : 2;
+  if (kernel.threads[0] == 1 && kernel.threads[axis] > 1 &&
+      kernel.threads[axis] <= limits.threads_along[0]) {
+    std::swap(kernel.threads[0], kernel.threads[axis]);
+    std::swap(kernel.thread_index[0], kernel.thread_index[axis]);
+  }
+}
+
 class OpenClBackend final : public Backend {
  public:
   OpenClBackend(std::string_view variant,
@@ -78,9 +89,12 @@ class OpenClBackend final : public Backend {
 
   absl::StatusOr<Translation> Translate(const Function& function) const {
     const DeviceInfo* device = find_device_();
+    const gpu::Limits limits = LimitsOf(device);
     Translation result;
-    HEDDLE_ASSIGN_OR_RETURN(result.program,
-                            gpu::Lower(function, LimitsOf(device)));
+    HEDDLE_ASSIGN_OR_RETURN(result.program, gpu::Lower(function, limits));
+    for (gpu::Kernel& kernel : result.program.kernels) {
+      WidenAlongX(kernel, limits);
+    }
     HEDDLE_ASSIGN_OR_RETURN(result.source, WriteSource(result.program));
     if (device != nullptr) {
       HEDDLE_RETURN_IF_ERROR(

@@ -36,6 +36,7 @@ constexpr char kKernels[] = R"(
 kernel twice(a: f32[N]) -> (b: f32[N]) { b[i] = 2 * a[i] }
 schedule wide for twice { b.gpu_tile(i, io, ii, 128) }
 schedule huge for twice { b.gpu_tile(i, io, ii, 65536) }
+schedule tall for twice { b.split(i, io, ii, 2).bind(io, block.x).bind(ii, thread.y) }
 kernel precise(a: f64[N]) -> (b: f64[N]) { b[i] = 2 * a[i] }
 )";
 
@@ -145,6 +146,19 @@ TEST(BackendTest, HoldsAKernelToItsDevice) {
   EXPECT_TRUE(
       Says(backend->CompileLibrary(Lowered("twice", "naive"), "f").status(),
            "--emit artifact"));
+}
+
+TEST_F(OpenClTest, TurnsABlockThatIsOneThreadWide) {
+  const auto backend = CreateBackend("opencl").value();
+  const Function tall = Lowered("twice", "tall");
+  EXPECT_TRUE(absl::StrContains(backend->Show(tall, Listing::kCode).value(),
+                                "reqd_work_group_size(2, 1, 1)"));
+  Floats values = {1, 2, 3, 0, 0, 0};
+  int64_t three = 3;
+  const DLTensor a = {&values[0], {kDLCPU, 0}, 1, kF32, &three};
+  const DLTensor b = {&values[3], {kDLCPU, 0}, 1, kF32, &three};
+  ASSERT_TRUE((*backend->Build(tall).value())(a, b).ok());
+  EXPECT_EQ(values, (Floats{1, 2, 3, 2, 4, 6}));
 }
 
 TEST_F(OpenClTest, RefusesAnArtifactForAnotherDevice) {
