@@ -4,8 +4,7 @@
 #include <iterator>
 #include <optional>
 #include <span>
-
-#include "heddle/ir/function.h"
+#include <string>
 
 namespace heddle::c_family {
 namespace {
@@ -80,6 +79,28 @@ Expr FoldAtEnds(bool all, Expr mask, int depth) {
 }
 
 }  // namespace
+
+Expr AllLanes(Context& context, int lanes) {
+  return context.Number(Type(Scalar::kBool, lanes), 1);
+}
+
+Expr Start(Context& context, int lanes) {
+  return lanes == 1 ? context.Index(0)
+                    : Ramp(context.Index(0), context.Index(1), lanes);
+}
+
+Expr LoadAt(Expr pointer, Scalar element, Expr index) {
+  return Load(pointer, element, {&index, 1},
+              AllLanes(index.context(), index.type().lanes()));
+}
+
+Expr NewArray(Context& context, const std::string& name, Type type,
+              Block& out) {
+  const Expr array = context.NewVar(name, Scalar::kPointer);
+  out.push_back(Allocate{
+      {array, type.scalar()}, {context.Index(type.lanes())}, Memory::kStack});
+  return array;
+}
 
 Expr SliceRamp(Expr ramp, Expr first, int width) {
   const Expr stride = ramp.operand(1);

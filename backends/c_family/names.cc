@@ -33,8 +33,8 @@ constexpr std::string_view kWords =
     "static_assert static_cast stderr stdin stdout struct switch template this "
     "thread_local throw true try typedef typeid typename typeof typeof_unqual "
     "union unsigned using virtual void volatile while xor xor_eq DLTensor "
-    // What compilers define.
-    "i386 linux mips powerpc sparc sun unix "
+    // What preprocessors know.
+    "defined unroll i386 linux mips powerpc sparc sun unix "
     // OpenCL C.
     "abs barrier constant generic global kernel local max min pipe read_only "
     "read_write select uniform vec_step write_only "

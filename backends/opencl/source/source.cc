@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,89 +13,12 @@
 #include "absl/strings/str_join.h"
 #include "heddle/backends/c_family/kernel_writer.h"
 #include "heddle/backends/c_family/operations.h"
+#include "heddle/backends/opencl/source/dialect.h"
 #include "heddle/backends/opencl/source/pocl.h"
-#include "heddle/backends/opencl/source/vectors.h"
 #include "heddle/ir/traverse_stmt.h"
 
 namespace heddle::opencl {
 namespace {
-
-class OpenClC final : public c_family::Dialect {
- public:
-  const std::set<std::string>& extensions() const { return extensions_; }
-
-  Style style() const override {
-    return {.u64_suffix = "ul",
-            .before_table = "",
-            .table_qualifiers = "__constant ",
-            .unroll = "#pragma unroll",
-            .least_atomic_bytes = 4};
-  }
-
-  const c_family::Vectors* vectors() const override { return &OpenClVectors(); }
-
-  std::string Preamble(bool strict) override {
-    std::string text;
-    for (const std::string& extension : extensions_) {
-      absl::StrAppend(&text, "#pragma OPENCL EXTENSION ", extension,
-                      " : enable\n");
-    }
-    return absl::StrCat(text, "#pragma OPENCL FP_CONTRACT ",
-                        strict ? "OFF" : "ON", "\n");
-  }
-
-  std::string TypeName(Type type) override {
-    // In the order of Scalar.
-    constexpr std::string_view kNames[] = {
-        "bool", "char",  "short", "int", "long",  "uchar",  "ushort",
-        "uint", "ulong", "",      "",    "float", "double",
-    };
-    if (type.scalar() == Scalar::kF64) {
-      extensions_.insert("cl_khr_fp64");
-    }
-    const std::string_view name = kNames[static_cast<int>(type.scalar())];
-    return type.is_vector()
-               ? absl::StrCat(type.is_bool() ? "int" : name, type.lanes())
-               : std::string(name);
-  }
-
-  std::string Builtin(std::string_view name, Type type) override {
-    if (name == "bits" || name == "from_bits") {
-      return "as_" +
-             TypeName(name == "bits" ? c_family::UnsignedOf(type) : type);
-    }
-    if (name == "compare_exchange" || name.starts_with("atomic_")) {
-      return Atomic(name == "compare_exchange" ? "atomic_cmpxchg" : name, type);
-    }
-    // These are overloaded, and C's scalars do not have exact types.
-    const bool is_own =
-        name == "min" || name == "max"
-            ? type.is_vector() && type.is_integer()
-            : name == "rsqrt" || !Dialect::Builtin(name, type).empty();
-    return std::string(is_own ? name : "");
-  }
-
-  std::string_view Helper(std::string_view name, Type type) const override {
-    // LLVM would make the usual one an intrinsic that Oclgrind lacks.
-    return name == "abs" ? "$T $F($T a) { return ($T)abs(a); }"
-                         : Dialect::Helper(name, type);
-  }
-
- private:
-  std::string Atomic(std::string_view name, Type type) {
-    if (type.bits() == 32 && name != "atomic_mul") {
-      return std::string(name);
-    }
-    if (type.bits() == 64 &&
-        (name == "atomic_add" || name == "atomic_cmpxchg")) {
-      extensions_.insert("cl_khr_int64_base_atomics");
-      return absl::StrCat("atom", name.substr(name.find('_')));
-    }
-    return "";
-  }
-
-  std::set<std::string> extensions_;
-};
 
 using SharedBuffer = gpu::Kernel::SharedBuffer;
 
