@@ -10,6 +10,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "heddle/backends/opencl/reshape.h"
 #include "heddle/backends/opencl/source/source.h"
 #include "heddle/backends/plan/compile.h"
 #include "heddle/ir/diagnostic.h"
@@ -36,17 +37,6 @@ gpu::Limits LimitsOf(const DeviceInfo* device) {
                  int64_t{UINT32_MAX} / limits.threads_along[axis]);
   }
   return limits;
-}
-
-// PoCL 7.1 may run a statement twice in a block that is one thread wide. So the
-// first axis with more becomes x, which keeps the threads in their order.
-void WidenAlongX(gpu::Kernel& kernel, const gpu::Limits& limits) {
-  const int axis = kernel.threads[1] > 1 ? 1 : 2;
-  if (kernel.threads[0] == 1 && kernel.threads[axis] > 1 &&
-      kernel.threads[axis] <= limits.threads_along[0]) {
-    std::swap(kernel.threads[0], kernel.threads[axis]);
-    std::swap(kernel.thread_index[0], kernel.thread_index[axis]);
-  }
 }
 
 class OpenClBackend final : public Backend {
@@ -93,7 +83,7 @@ class OpenClBackend final : public Backend {
     Translation result;
     HEDDLE_ASSIGN_OR_RETURN(result.program, gpu::Lower(function, limits));
     for (gpu::Kernel& kernel : result.program.kernels) {
-      WidenAlongX(kernel, limits);
+      Reshape(kernel, limits);
     }
     HEDDLE_ASSIGN_OR_RETURN(result.source, WriteSource(result.program));
     if (device != nullptr) {
