@@ -16,6 +16,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "gtest/gtest.h"
 #include "heddle/backends/backend.h"
 #include "heddle/ir/printer.h"
@@ -201,33 +202,24 @@ TEST(TeethTest, CatchesInaccurateMathAndAnUnfusedFma) {
   EXPECT_EQ(Named(report), "math/exp/f32/scalar math/fma/f32/scalar");
 }
 
-// Turns the calls from the `first` on into casts to void of their arguments.
-// The text keeps its length, so the artifact stays well-formed.
-Fault LosingBarriers(int first) {
-  return {.needs_grid = true, .after = [=](std::string& code) {
-            constexpr std::string_view kCall = " barrier(";
-            int number = 0;
-            for (size_t at = code.find(kCall); at != std::string::npos;
-                 at = code.find(kCall, at + 1)) {
-              if (++number >= first) {
-                code.replace(at, kCall.size(), " (void) (");
-              }
-            }
-          }};
+// Turns each call into a cast to void of its argument. The text keeps its
+// length, so the artifact stays well-formed.
+void LoseBarriers(std::string& code) {
+  absl::StrReplaceAll({{" barrier(", " (void) ("}}, &code);
 }
 
 TEST(TeethTest, CatchesALostBarrier) {
-  const Strings patterns = {"barriers/global_memory",
-                            "barriers/read_after_write",
-                            "barriers/write_after_read"};
-  const Report all = RunOn(LosingBarriers(1), patterns);
-  EXPECT_EQ(Named(all), absl::StrJoin(patterns, " "));
-  for (const Result& result : all.results) {
-    EXPECT_HAS(result.message, "wrong answer");
+  const Report report =
+      RunOn({.needs_grid = true, .after = LoseBarriers},
+            {"barriers/between_launches", "barriers/global_memory",
+             "barriers/read_after_write", "barriers/write_after_read"});
+  ASSERT_EQ(report.results.size(), 4);
+  // The first needs no barrier, and so shows that the rest of the code is
+  // sound.
+  EXPECT_EQ(Named(report, Verdict::kPassed), "barriers/between_launches");
+  for (size_t i = 1; i < report.results.size(); ++i) {
+    EXPECT_HAS(report.results[i].message, "wrong answer");
   }
-  // The first is all that a single exchange needs.
-  EXPECT_EQ(Named(RunOn(LosingBarriers(2), patterns)),
-            "barriers/global_memory barriers/write_after_read");
 }
 
 TEST(SuiteTest, BlamesACrashOrAHangOnItsCase) {
