@@ -14,7 +14,7 @@ extern "C" {
 
 // What a kernel returns. After the last two, its outputs are unspecified; after
 // any other error, nothing has been written.
-enum {
+enum {  // NOLINT(performance-enum-size): this is C too.
   HEDDLE_OK = 0,
   HEDDLE_ERROR_NULL = 1,       // A null tensor, shape or data pointer.
   HEDDLE_ERROR_TYPE = 2,       // The wrong element type.

@@ -69,6 +69,7 @@ typedef struct HeddleTypeName {
 HeddleTypeName heddle_type_name(DLDataType dtype);
 
 // As in Artifact::Parameter::Kind.
+// NOLINTNEXTLINE(performance-enum-size): this is C too.
 enum { HEDDLE_SCALAR, HEDDLE_INPUT, HEDDLE_INOUT, HEDDLE_OUTPUT };
 
 typedef struct HeddleParameter {
