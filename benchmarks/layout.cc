@@ -17,7 +17,7 @@ constexpr std::string_view kTensorMemory = "(128,160):(65536,1)";
 Layout Parsed(std::string_view text) { return ParseLayout(text).value(); }
 
 template <typename Operation>
-void Time(benchmark::State& state, Operation operation) {
+void Time(benchmark::State& state, const Operation& operation) {
   if (const absl::Status status = operation().status(); !status.ok()) {
     state.SkipWithError(std::string(status.message()));
   }

@@ -283,7 +283,7 @@ class Printer {
     exprs_.DeclareElement(buffer.symbol, buffer.element);
     const bool is_pointer =
         buffer.symbol && buffer.symbol.type() == Scalar::kPointer;
-    const std::string type = absl::StrCat(is_pointer ? ": *" : ": ",
+    std::string type = absl::StrCat(is_pointer ? ": *" : ": ",
                                           Type(buffer.element).ToString());
     if (is_pointer && buffer.dimensions.empty()) {
       return type;

@@ -82,6 +82,7 @@ Node::Node(NodeFields fields, std::vector<dsl::Operand> parts)
 // operands of each node that it lets die.
 Node::~Node() {
   std::vector<std::shared_ptr<const Node>> pending;
+  pending.reserve(operands.size());
   for (dsl::Operand& operand : operands) {
     pending.push_back(std::move(operand.node.node_));
   }

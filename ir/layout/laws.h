@@ -19,6 +19,7 @@ namespace heddle::layout {
 
 // A small layout is checked at every index, and a refusal is held against a
 // search for the answer. A large one is checked at its ends and at random.
+// NOLINTNEXTLINE(bugprone-random-generator-seed): runs must repeat.
 class Laws {
  public:
   struct Count {

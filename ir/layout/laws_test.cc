@@ -77,6 +77,7 @@ TEST(LawsTest, CompositionAnswersWheneverALayoutIsRight) {
 
 TEST(LawsTest, HoldForRandomLargeLayouts) {
   Laws laws;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): runs must repeat.
   std::mt19937_64 random(1);
   for (int64_t i = 0; i < 10000 * Effort() * Effort() * Effort(); ++i) {
     const Layout a = RandomLayout(random);

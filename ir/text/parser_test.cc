@@ -124,6 +124,7 @@ TEST(ParserTest, TakesTextAsEditorsSaveIt) {
 TEST(ParserTest, FloatsKeepTheirBits) {
   Function function = ParseFunction({"f.ir", WithBody("")}).value();
   Context& context = *function.context;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): runs must repeat.
   std::mt19937_64 random(1);
   for (const Scalar type :
        {Scalar::kF16, Scalar::kBf16, Scalar::kF32, Scalar::kF64}) {
@@ -263,6 +264,7 @@ TEST(ParserTest, DamagedTextIsRefusedOrReadsBack) {
   for (size_t size = 0; size + 1 < text.size(); ++size) {
     ASSERT_THAT(Reprinted(text.substr(0, size)), HasSubstr(": error: "));
   }
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): runs must repeat.
   std::mt19937_64 random(1);
   for (int i = 0; i < 1500; ++i) {
     std::string damaged = text;

@@ -48,12 +48,12 @@ class Splitter {
     }
     Block out;
     Visit(std::move(body), 0, /*is_last=*/true, out);
-    if (!flag_) {
+    if (!flag_.buffer.symbol) {
       return out;
     }
-    Block start = {*flag_};
+    Block start = {flag_};
     start.push_back(nest_.OnFirst(
-        nest_.thread_axes(), {StoreAt(flag_->buffer.symbol, context_.Index(0),
+        nest_.thread_axes(), {StoreAt(flag_.buffer.symbol, context_.Index(0),
                                       context_.Int(Scalar::kI32, 0))}));
     Unbind(start);
     start.emplace_back(Barrier{});
@@ -168,14 +168,14 @@ class Splitter {
       Emit(Surround(std::move(body)), out);
       return;
     }
-    if (!flag_) {
+    if (!flag_.buffer.symbol) {
       flag_ =
           NewBuffer("failed", Scalar::kI32, context_.Index(1), Memory::kShared);
     }
     RaiseFlag(body);
     Emit(Surround(std::move(body)), out);
     const Expr flag =
-        LoadAt(flag_->buffer.symbol, Scalar::kI32, context_.Index(0));
+        LoadAt(flag_.buffer.symbol, Scalar::kI32, context_.Index(0));
     Emit(Assert{Eq(flag, 0), "another thread has failed"}, out);
   }
 
@@ -185,7 +185,7 @@ class Splitter {
       ForEachBlock(stmt, [&](Block& inner) { RaiseFlag(inner); });
       if (auto* check = std::get_if<Assert>(&stmt)) {
         check->condition = EvaluateOnce("holds", check->condition, out);
-        Store raise = StoreAt(flag_->buffer.symbol, context_.Index(0),
+        Store raise = StoreAt(flag_.buffer.symbol, context_.Index(0),
                               context_.Int(Scalar::kI32, 1));
         raise.combine = Op::kMax;
         raise.atomic = true;
@@ -366,7 +366,7 @@ class Splitter {
   Footprints footprints_;
   absl::flat_hash_set<Expr> varying_;  // The threads, and the prefix's lets.
   Prefix prefix_;
-  std::optional<Allocate> flag_;  // Set by a thread whose check fails.
+  Allocate flag_;  // Set by a thread whose check fails. Made when needed.
 };
 
 }  // namespace

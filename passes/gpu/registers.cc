@@ -115,10 +115,10 @@ class Partitioner {
     }
     int64_t size = 1;
     for (Expr factor : allocate.factors) {
-      if (!factor.is_const() || factor.int_value() > kLarge ||
-          (size *= factor.int_value()) > kLarge) {
+      if (!factor.is_const() || Int128{size} * factor.int_value() > kLarge) {
         return false;
       }
+      size *= factor.int_value();
     }
     std::ranges::sort(axes);
     for (const auto& [unused, axis] : axes) {
