@@ -7,8 +7,9 @@
 
 namespace heddle {
 
-// Runs `work` on a thread with a stack of hundreds of megabytes, and waits for
-// it. Only the pages that are touched take memory. Nested calls share a stack.
+// Runs `work` on a stack of hundreds of megabytes, which the calling thread
+// keeps. Only the pages that are touched take memory. Nested calls share a
+// stack.
 void RunOnLargeStack(absl::FunctionRef<void()> work);
 
 }  // namespace heddle

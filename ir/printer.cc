@@ -284,7 +284,7 @@ class Printer {
     const bool is_pointer =
         buffer.symbol && buffer.symbol.type() == Scalar::kPointer;
     std::string type = absl::StrCat(is_pointer ? ": *" : ": ",
-                                          Type(buffer.element).ToString());
+                                    Type(buffer.element).ToString());
     if (is_pointer && buffer.dimensions.empty()) {
       return type;
     }

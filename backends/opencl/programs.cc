@@ -64,9 +64,9 @@ absl::StatusOr<SharedProgram> Programs::Get(const std::string& source) {
     return found->program;
   }
   lock.unlock();
-  HEDDLE_ASSIGN_OR_RETURN(
-      const SharedProgram program,
-      folder_.empty() ? FromSource(source) : FromFolder(source));
+  HEDDLE_ASSIGN_OR_RETURN(SharedProgram program, folder_.empty()
+                                                     ? FromSource(source)
+                                                     : FromFolder(source));
   lock.lock();
   recent_.push_front({source, program});
   if (recent_.size() > kProgramsInMemory) {

@@ -323,7 +323,9 @@ TEST(FileTest, RefusesEveryTruncationAndEveryFlippedBit) {
   }
   EXPECT_THAT(Refusal(bytes + '\0'), HasSubstr("is corrupt"));
   for (size_t bit = 0; bit < 8 * bytes.size(); ++bit) {
-    auto flip = [&] { bytes[bit / 8] = static_cast<char>(bytes[bit / 8] ^ 1 << bit % 8); };
+    auto flip = [&] {
+      bytes[bit / 8] = static_cast<char>(bytes[bit / 8] ^ 1 << bit % 8);
+    };
     flip();
     const bool in_payload = bit / 8 >= envelope::kHeaderBytes;
     EXPECT_THAT(Refusal(bytes),
