@@ -111,9 +111,13 @@ class InteriorFinder {
     For copy = {loop.var,        loop.begin, loop.end,  loop.kind,
                 loop.max_extent, {},         loop.axis, loop.location};
     const bool is_vector = loop.kind == LoopKind::kVector;
+    const bool freed_work = interior_.frees_work;
     const bool full =
         (is_vector || loop.kind == LoopKind::kUnrolled || IsOnThreads(loop)) &&
         RequireFull(loop);
+    if (IsOnThreads(loop)) {
+      interior_.frees_work = freed_work;
+    }
     copy.begin = Resolve(loop.begin, Role::kArm);
     copy.end = full ? copy.begin + short_loops_.at(&loop)
                     : Resolve(loop.end, Role::kArm);
@@ -384,6 +388,7 @@ class InteriorFinder {
     add(interior_.iterations.begins, solved->begins);
     add(interior_.iterations.ends, solved->ends);
     add(interior_.iterations.conditions, solved->conditions);
+    interior_.frees_work = true;
     simplifier_.Assume(always);
     return true;
   }

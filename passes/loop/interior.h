@@ -33,6 +33,8 @@ struct Interior {
   bool is_scattered = false;
   // Whether a vector loop has lost its tail.
   bool fills_vectors = false;
+  // Whether anything but the tail of a thread loop has gone.
+  bool frees_work = false;
   // Whether a vector meets a border in every run of a serial loop inside. That
   // loop is then the one to split.
   bool has_inner_border = false;

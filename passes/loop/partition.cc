@@ -291,7 +291,7 @@ class Partitioner {
     Interior interior =
         FindInterior(run, Expr(), survey_.short_loops(), simplifier_, sample_);
     if (interior.has_inner_border ||
-        !(IsThreadLoop(run[0]) ? !IsEverywhere(interior.iterations)
+        !(IsThreadLoop(run[0]) ? interior.frees_work
                                : interior.fills_vectors)) {
       return false;
     }

@@ -104,6 +104,18 @@ Regions::Regions(const sched::LoopTree& tree, const sched::Placement& placement)
     regions_[stored.producer] =
         std::make_unique<Region>(Region{.stored = &stored});
   }
+  // A func that nothing reads may have shaped loops that it shared with others.
+  const Expr zero = tree.context().Index(0);
+  for (const Producer& producer : tree.producers) {
+    for (const auto& box : producer.boxes) {
+      for (const auto& [begin, end] : box) {
+        if (!regions_.contains(&producer)) {
+          scopes_.Resolve(begin, zero);
+          scopes_.Resolve(end, zero);
+        }
+      }
+    }
+  }
 }
 
 absl::Status Regions::Solve() {

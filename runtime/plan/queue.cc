@@ -108,7 +108,7 @@ struct DeviceTensor::State {
   Pool::Block block;
   std::vector<int64_t> shape;
   int64_t bytes = 0;
-  DLTensor tensor = {};
+  DLTensor tensor = {.device = {kDLCPU, 0}};
 };
 
 DLTensor* DeviceTensor::get() const { return &state_->tensor; }

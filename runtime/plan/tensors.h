@@ -57,7 +57,7 @@ class Tensors {
 
   struct Entry {
     const DLTensor* given = nullptr;
-    DLTensor view = {};
+    DLTensor view = {.device = {kDLCPU, 0}};
     bool is_on_device = false;
     Region region;
     Span span;
