@@ -1,6 +1,7 @@
 #include "heddle/ir/traverse.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -9,13 +10,64 @@
 
 namespace heddle {
 
+namespace {
+
+// Most graphs are tiny, and cheaper to search than to hash.
+class SeenSet {
+ public:
+  bool Insert(Expr e) {
+    const uint64_t bit = uint64_t{1} << e.id() % 64;
+    if ((bits_ & bit) != 0 && std::ranges::count(first_, e) != 0) {
+      return false;
+    }
+    if (first_.size() == kFirst) {
+      return rest_.insert(e).second;
+    }
+    bits_ |= bit;
+    first_.push_back(e);
+    return true;
+  }
+
+ private:
+  static constexpr size_t kFirst = 48;
+
+  uint64_t bits_ = 0;  // Of the ids in `first_`.
+  absl::InlinedVector<Expr, kFirst> first_;
+  absl::flat_hash_set<Expr> rest_;
+};
+
+// Replaces variables, and remembers only the nodes that `may_change`.
+template <typename MayChange, typename ValueOf>
+Expr Replace(Expr e, const MayChange& may_change, const ValueOf& value_of,
+             ExprMap<Expr>& memo) {
+  if (!may_change(e)) {
+    return e;
+  }
+  if (e.is_var()) {
+    return value_of(e);
+  }
+  if (const auto found = memo.find(e); found != memo.end()) {
+    return found->second;
+  }
+  const Expr result = MapOperands(
+      e, [&](Expr x) { return Replace(x, may_change, value_of, memo); });
+  memo.emplace(e, result);
+  return result;
+}
+
+bool MayUse(Expr e, Expr var) {
+  return e.newest_var() >= var.id() && (e.var_bits() & var.var_bits()) != 0;
+}
+
+}  // namespace
+
 void Walk(Expr root, absl::FunctionRef<bool(Expr)> visit) {
-  absl::flat_hash_set<Expr> seen;
+  SeenSet seen;
   absl::InlinedVector<Expr, 16> pending = {root};
   while (!pending.empty()) {
     const Expr e = pending.back();
     pending.pop_back();
-    if (seen.insert(e).second && visit(e)) {
+    if (seen.Insert(e) && visit(e)) {
       pending.insert(pending.end(), e.operands().rbegin(), e.operands().rend());
     }
   }
@@ -59,37 +111,31 @@ Expr Substitute(Expr root, const ExprMap<Expr>& values) {
       bits |= var.var_bits();
     }
   }
-  return Rewrite(root, [&](Expr e) {
-    if ((e.var_bits() & bits) == 0) {
-      return e;
-    }
-    const auto found = e.is_var() ? values.find(e) : values.end();
-    return found == values.end() ? Expr() : found->second;
-  });
+  ExprMap<Expr> memo;
+  return Replace(
+      root, [&](Expr e) { return (e.var_bits() & bits) != 0; },
+      [&](Expr var) {
+        const auto found = values.find(var);
+        return found == values.end() || !found->second ? var : found->second;
+      },
+      memo);
 }
 
 Expr Substitute(Expr root, Expr var, Expr value) {
-  return Rewrite(root, [&](Expr e) {
-    if (e == var) {
-      return value;
-    }
-    const bool may_use =
-        e.newest_var() >= var.id() && (e.var_bits() & var.var_bits()) != 0;
-    return may_use ? Expr() : e;
-  });
+  ExprMap<Expr> memo;
+  return Replace(
+      root, [&](Expr e) { return MayUse(e, var); },
+      [&](Expr e) { return e == var && value ? value : e; }, memo);
 }
 
 bool Uses(Expr root, Expr var) {
-  auto may_use = [&](Expr e) {
-    return e.newest_var() >= var.id() && (e.var_bits() & var.var_bits()) != 0;
-  };
-  if (!may_use(root)) {
+  if (!MayUse(root, var)) {
     return false;
   }
   bool found = false;
   Walk(root, [&](Expr e) {
     found = found || e.newest_var() == var.id();
-    return !found && may_use(e);
+    return !found && MayUse(e, var);
   });
   return found;
 }

@@ -1,5 +1,6 @@
 #include "heddle/testing/brute_force.h"
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <variant>
@@ -19,6 +20,15 @@ std::optional<bool> KeepsTheAnswer(const Kernel& kernel,
   if (!function.ok()) {
     return std::nullopt;
   }
+  // A wrong order may compute a loop's bound, and make it run for ever.
+  ForEachStmt(function->body, [](Stmt& stmt) {
+    if (auto* loop = std::get_if<For>(&stmt)) {
+      constexpr int64_t kRunaway = 1 << 20;
+      loop->body.insert(
+          loop->body.begin(),
+          Assert{Le(loop->end - loop->begin, kRunaway), "runaway"});
+    }
+  });
   const Runner runner = [&](std::span<const Argument> arguments) {
     return interp::RunLoops(*function, arguments);
   };

@@ -1,5 +1,6 @@
 #include "heddle/passes/loop/interior.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -410,11 +411,36 @@ class InteriorFinder {
   ExprMap<Expr> resolved_[3];  // By role.
 };
 
+// Whether there is any choice to resolve, besides a thread loop's tail.
+bool HasChoice(const Stmt& stmt) {
+  const auto* loop = std::get_if<For>(&stmt);
+  bool found = loop != nullptr && !IsOnThreads(*loop);
+  if (loop == nullptr) {
+    ForEachExpr(stmt, [&](Expr root) {
+      Walk(root, [&](Expr e) {
+        const Op op = e.op();
+        found = found || IsComparison(e) ||
+                (e.type().is_integer() &&
+                 (op == Op::kMin || op == Op::kMax || op == Op::kAbs ||
+                  op == Op::kMod || op == Op::kDiv));
+        return !found;
+      });
+    });
+  }
+  ForEachBlock(stmt, [&](const Block& inner) {
+    found = found || std::ranges::any_of(inner, HasChoice);
+  });
+  return found;
+}
+
 }  // namespace
 
 Interior FindInterior(std::span<const Stmt> statements, Expr var,
                       const ShortLoops& short_loops, Simplifier& simplifier,
                       SamplePoint& sample) {
+  if (std::ranges::none_of(statements, HasChoice)) {
+    return {.body = {statements.begin(), statements.end()}};
+  }
   return InteriorFinder(var, short_loops, simplifier, sample).Find(statements);
 }
 

@@ -242,7 +242,8 @@ TEST_F(CliTest, IrOfEveryStageIsAFileLikeItsSource) {
   const std::string answer = Output("run " + source + data + " -o - | cksum");
   for (const std::string stage :
        {"loops", "partition", "unpack", "flatten", "lowered"}) {
-    const std::string text = Output("show " + source + " --stage " + stage);
+    const std::string text =
+        Output(absl::StrCat("show ", source, " --stage ", stage));
     Write("f.ir", text);
     Output("opt f.ir -o f.pb");
     EXPECT_EQ(Output("opt f.ir"), text);

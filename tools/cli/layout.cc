@@ -89,8 +89,8 @@ bool ReadLine(std::string& line) {
       line += static_cast<char>(c);
     }
   }
-  if (c == '\r' && (c = std::getchar()) != '\n') {
-    std::ungetc(c, stdin);
+  if (const int next = c == '\r' ? std::getchar() : '\n'; next != '\n') {
+    std::ungetc(next, stdin);
   }
   return found;
 }

@@ -180,7 +180,8 @@ static void* Allocate(void* context, size_t bytes) {
   }
   ++counts->allocations;
   counts->live_bytes += bytes;
-  return (char*)malloc(bytes + 1) + 1;
+  char* block = (char*)malloc(bytes + 1);
+  return block + 1;
 }
 
 static void Release(void* context, void* memory, size_t bytes) {
