@@ -29,39 +29,66 @@ constexpr std::string_view kPattern =
   } while (both.word != expected);
 })";
 
-}  // namespace
+constexpr std::string_view kReadPattern =
+    R"($1 $$F(volatile $0$1* address) {
+  const size_t at = $4;
+  union { $$T word; $1 parts[$3]; } both;
+  both.word = @compare_exchange((volatile $0$$T*)(address - at), 0, 0);
+  return both.parts[at];
+})";
 
-std::string AtomicFunction(Unit& unit, Context& context, Op op, Scalar element,
-                           std::string_view qualifiers) {
+// Defines a function from one of those, and returns its name.
+std::string Define(Unit& unit, std::string_view pattern, std::string_view verb,
+                   Scalar element, std::string_view qualifiers, Type value_type,
+                   std::string_view updated) {
   const Type type = element;
-  std::string symbol = absl::StrCat("atomic_", OpName(op));
-  if (type.is_integer()) {
-    if (std::string own = unit.dialect().Builtin(symbol, type); !own.empty()) {
-      return own;
-    }
-  }
-  symbol += '_';
+  std::string symbol = absl::StrCat("atomic_", verb, "_");
   std::ranges::copy_if(qualifiers, std::back_inserter(symbol),
                        absl::ascii_isalpha);
   absl::StrAppend(&symbol, symbol.ends_with('_') ? "" : "_", type.ToString());
-
   const int count =
       std::max(unit.dialect().style().least_atomic_bytes / type.bytes(), 1);
-  const Type word = count == 1 ? UnsignedOf(type) : Scalar::kU32;
-  const Code operands[] = {FromStorage(unit, element, {"both.parts[at]"}),
-                           {"value", Promoted(type)}};
-  const Expr any = context.NewVar("any", type);
-  const Code updated =
-      ToStorage(unit, element, Operate(unit, Binary(op, any, any), operands));
   const std::string place =
       count == 1
           ? "0"
           : absl::StrCat("(size_t)address / ", type.bytes(), " % ", count);
   unit.Define(
-      symbol, word,
-      absl::Substitute(kPattern, qualifiers, unit.TypeName(StorageOf(element)),
-                       unit.TypeName(type), count, place, updated.text));
+      symbol, count == 1 ? UnsignedOf(type) : Scalar::kU32,
+      absl::Substitute(pattern, qualifiers, unit.TypeName(StorageOf(element)),
+                       unit.TypeName(value_type), count, place, updated));
   return symbol;
+}
+
+}  // namespace
+
+std::string WordwiseRead(Unit& unit, Scalar element,
+                         std::string_view qualifiers) {
+  return Define(unit, kReadPattern, "read", element, qualifiers, element, "");
+}
+
+std::string WordwiseWrite(Unit& unit, Scalar element,
+                          std::string_view qualifiers) {
+  return Define(unit, kPattern, "write", element, qualifiers,
+                StorageOf(element), "value");
+}
+
+std::string AtomicFunction(Unit& unit, Context& context, Op op, Scalar element,
+                           std::string_view qualifiers) {
+  const Type type = element;
+  if (type.is_integer()) {
+    if (std::string own =
+            unit.dialect().Builtin(absl::StrCat("atomic_", OpName(op)), type);
+        !own.empty()) {
+      return own;
+    }
+  }
+  const Code operands[] = {FromStorage(unit, element, {"both.parts[at]"}),
+                           {"value", Promoted(type)}};
+  const Expr any = context.NewVar("any", type);
+  const Code updated =
+      ToStorage(unit, element, Operate(unit, Binary(op, any, any), operands));
+  return Define(unit, kPattern, OpName(op), element, qualifiers, type,
+                updated.text);
 }
 
 }  // namespace heddle::c_family

@@ -17,6 +17,14 @@ namespace heddle::c_family {
 std::string AtomicFunction(Unit& unit, Context& context, Op op, Scalar element,
                            std::string_view qualifiers);
 
+// An element that is narrower than the dialect's atomics shares its word with
+// others. While those may be updated, it too must be read and written through
+// the word: these are functions of its address, and of a value as it is stored.
+std::string WordwiseRead(Unit& unit, Scalar element,
+                         std::string_view qualifiers);
+std::string WordwiseWrite(Unit& unit, Scalar element,
+                          std::string_view qualifiers);
+
 }  // namespace heddle::c_family
 
 #endif  // HEDDLE_BACKENDS_C_FAMILY_ATOMICS_H_

@@ -11,6 +11,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/log/absl_check.h"
 #include "absl/strings/str_cat.h"
+#include "heddle/backends/c_family/atomics.h"
 #include "heddle/backends/c_family/operations.h"
 #include "heddle/ir/traverse_stmt.h"
 
@@ -264,11 +265,18 @@ Code ExprWriter::SpellLoad(Expr load) {
   const Type type = load.type();
   const Expr pointer = LoadSymbol(load);
   const Expr index = LoadIndices(load)[0];
+  auto stored = [&] {
+    if (!IsWordwise(pointer)) {
+      return Element(pointer, type.scalar(), index);
+    }
+    const Code address[] = {Address(pointer, type.scalar(), index)};
+    return Call(WordwiseRead(unit_, type.scalar(), QualifiersOf(pointer)),
+                address, Promoted(StorageOf(type.scalar())));
+  };
   Code value = type.is_vector()
                    ? unit_.dialect().vectors()->Load(
                          type, Address(pointer, type.scalar(), index))
-                   : FromStorage(unit_, type.scalar(),
-                                 Element(pointer, type.scalar(), index));
+                   : FromStorage(unit_, type.scalar(), stored());
   if (IsAllTrue(LoadMask(load))) {
     return value;
   }

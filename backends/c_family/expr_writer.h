@@ -87,6 +87,10 @@ class ExprWriter {
   Code Address(Expr pointer, Scalar element, Expr index);
   std::string QualifiersOf(Expr pointer) const;
 
+  // Has its elements accessed through whole words: see atomics.h.
+  void SetWordwise(Expr pointer) { wordwise_.insert(pointer); }
+  bool IsWordwise(Expr pointer) const { return wordwise_.contains(pointer); }
+
  private:
   struct Pointer {
     std::string qualifiers;
@@ -116,6 +120,7 @@ class ExprWriter {
   ExprMap<Code> variables_;
   ExprMap<Expr> on_use_;
   ExprMap<Pointer> pointers_;
+  absl::flat_hash_set<Expr> wordwise_;
   ExprMap<Code> temporaries_;  // Those in scope that read no memory.
   ExprMap<Code> spelled_;      // In this statement.
 };

@@ -122,7 +122,17 @@ void Writer::WriteTable(const ConstantBuffer& table) {
 }
 
 void Writer::WriteBody(const Block& body) {
-  Scalarized scalarized = Scalarize(body, unit().dialect().vectors());
+  auto* vectors = unit().dialect().vectors();
+  ForEachStmt(body, [&](const Stmt& stmt) {
+    const auto* store = std::get_if<Store>(&stmt);
+    if (store != nullptr && store->atomic &&
+        store->value.type().bytes() <
+            unit().dialect().style().least_atomic_bytes) {
+      SetWordwise(store->symbol);
+      vectors = nullptr;
+    }
+  });
+  Scalarized scalarized = Scalarize(body, vectors);
   DropIdleScopes(scalarized.body);
   for (const ConstantBuffer& table : scalarized.tables) {
     WriteTable(table);
@@ -254,6 +264,14 @@ std::string Writer::Assignment(const Store& store) {
       Load(store.symbol, element, store.indices, index.context().Bool(true));
   const Expr value =
       store.combine ? Binary(*store.combine, old, store.value) : store.value;
+  if (IsWordwise(store.symbol)) {
+    EvaluateOnce(index);
+    const Code arguments[] = {Address(store.symbol, element, index),
+                              ToStorage(unit(), element, Spell(value))};
+    return Call(WordwiseWrite(unit(), element, QualifiersOf(store.symbol)),
+                arguments, type)
+        .text;
+  }
   std::string_view op = CompoundOperator(value);
   Code stored;
   if (!op.empty() && value.operand(0) == old) {

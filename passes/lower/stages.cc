@@ -40,6 +40,25 @@ void Nest(std::span<const For> loops, Block body, Block& out) {
   std::ranges::move(body, std::back_inserter(out));
 }
 
+// An upper bound on `e`, or none. Unlike Bounds, it goes through the product
+// that counts a fused loop, which may wrap just as that count may.
+Expr MostOfCount(Bounds& bounds, Expr e) {
+  const Op op = e.op();
+  if (op != Op::kMin && op != Op::kMax && op != Op::kMul) {
+    return bounds.Of(e).max;
+  }
+  auto side = [&](Expr operand) {
+    if (op != Op::kMul) {
+      return MostOfCount(bounds, operand);
+    }
+    const Interval interval = bounds.Of(operand);
+    return interval.is_bounded() ? Max(interval.max, -interval.min) : Expr();
+  };
+  const Expr a = side(e.operand(0));
+  const Expr b = side(e.operand(1));
+  return a && b ? Binary(op, a, b) : Expr();
+}
+
 bool IsReversed(const Stage& stage) { return stage.indices.back().reverse; }
 
 }  // namespace
@@ -89,10 +108,14 @@ void StageLowering::Write(const Stage& stage, ValueLowering& values,
       values.Lower(stage.targets[i]);  // The old value may be a fault.
     }
     const bool atomic = stage.atomic && stage.combine != Op::kDiv;
+    std::vector<Loop*> around = stage.Loops();
+    std::erase_if(around, [&](Loop* loop) { return stage.Reduces(loop); });
     Combine(out, symbol, place.indices, *stage.combine, results[i], place.mask,
-            atomic ? ContentionIn(stage.Loops()) : Contention::kNone);
+            atomic ? ContentionIn(around) : Contention::kNone);
   }
-  if (marks) {
+  // A combining store keeps the element's faults, so threads need not race to
+  // mark it.
+  if (marks && !stage.combine) {
     out.emplace_back(
         Store{regions_.Of(*stage.producer).faults[0], place.indices,
               context.Int(Scalar::kI32, -stage.layer), place.mask});
@@ -211,6 +234,10 @@ void StageLowering::Start(const Stage& stage, Block& out) {
     running.expanded.push_back(loop);
     running.loops.push_back(copy);
     Interval interval = scopes_.BoundsAt(scope).Of(copy.var);
+    if (!interval.max || interval.max.range().min >= kSizeLimit - 1) {
+      const Expr end = MostOfCount(scopes_.BoundsAt(scope), copy.end);
+      interval.max = end ? Max(end, 0) - 1 : interval.max;
+    }
     // Where nothing better is known, a loop's own range still holds it.
     interval.min =
         interval.min
