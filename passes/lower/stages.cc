@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "heddle/passes/analysis/counts.h"
 #include "heddle/passes/lower/grid_loops.h"
 #include "heddle/passes/schedule/accesses.h"
 #include "heddle/passes/schedule/reducers.h"
@@ -21,6 +22,8 @@ using sched::Stage;
 
 // A start or finish that would have more copies or lanes stays a plain loop.
 constexpr int64_t kMaxCopies = 1024;
+// A constant bound from here up is the limit on counts, at most split.
+constexpr int64_t kHugeExtent = int64_t{1} << 20;
 
 Contention ContentionIn(std::span<Loop* const> loops) {
   if (std::ranges::count(loops, LoopKind::kParallel, &Loop::kind) != 0) {
@@ -38,25 +41,6 @@ void Nest(std::span<const For> loops, Block body, Block& out) {
     body = {std::move(copy)};
   }
   std::ranges::move(body, std::back_inserter(out));
-}
-
-// An upper bound on `e`, or none. Unlike Bounds, it goes through the product
-// that counts a fused loop, which may wrap just as that count may.
-Expr MostOfCount(Bounds& bounds, Expr e) {
-  const Op op = e.op();
-  if (op != Op::kMin && op != Op::kMax && op != Op::kMul) {
-    return bounds.Of(e).max;
-  }
-  auto side = [&](Expr operand) {
-    if (op != Op::kMul) {
-      return MostOfCount(bounds, operand);
-    }
-    const Interval interval = bounds.Of(operand);
-    return interval.is_bounded() ? Max(interval.max, -interval.min) : Expr();
-  };
-  const Expr a = side(e.operand(0));
-  const Expr b = side(e.operand(1));
-  return a && b ? Binary(op, a, b) : Expr();
 }
 
 bool IsReversed(const Stage& stage) { return stage.indices.back().reverse; }
@@ -234,8 +218,14 @@ void StageLowering::Start(const Stage& stage, Block& out) {
     running.expanded.push_back(loop);
     running.loops.push_back(copy);
     Interval interval = scopes_.BoundsAt(scope).Of(copy.var);
-    if (!interval.max || interval.max.range().min >= kSizeLimit - 1) {
-      const Expr end = MostOfCount(scopes_.BoundsAt(scope), copy.end);
+    if (!interval.max || interval.max.range().min >= kHugeExtent) {
+      Bounds& at = scopes_.BoundsAt(scope);
+      const Expr end =
+          at.Of(RelaxCounts(copy.end, at,
+                            [&](const Interval& count) {
+                              return scopes_.Varying("count", count);
+                            }))
+              .max;
       interval.max = end ? Max(end, 0) - 1 : interval.max;
     }
     // Where nothing better is known, a loop's own range still holds it.

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "heddle/passes/analysis/bounds.h"
+#include "heddle/passes/analysis/counts.h"
 #include "heddle/passes/analysis/linear_form.h"
 #include "heddle/passes/analysis/simplifier.h"
 
@@ -248,11 +249,22 @@ class System {
       return;
     }
     Simplifier simplifier(context_);
+    ExprMap<Interval> intervals = {{var, values}};
     Bounds bounds(simplifier, [&](Expr leaf) {
-      return leaf == var ? std::optional(values) : std::nullopt;
+      const auto found = intervals.find(leaf);
+      return found != intervals.end() ? std::optional(found->second)
+                                      : std::nullopt;
     });
+    auto vary = [&](const Interval& interval) {
+      const Expr count =
+          context_.NewVar("count", kIndexType,
+                          {interval.min.range().min, interval.max.range().max});
+      intervals[count] = interval;
+      return count;
+    };
     for (const Row& row : rows) {
-      const Expr greatest = bounds.Of(row.form.ToExpr(context_)).max;
+      const Expr greatest =
+          bounds.Of(RelaxCounts(row.form.ToExpr(context_), bounds, vary)).max;
       if (greatest && IsExact(LinearForm::Of(greatest))) {
         Add({.form = LinearForm::Of(greatest), .parents = row.parents});
       }
