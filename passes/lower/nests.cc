@@ -91,7 +91,9 @@ class NestLowering {
     if (!info.expanded_over.empty()) {
       std::vector<Stage*> users = StagesIn(declaration.parent);
       std::erase_if(users, [&](Stage* user) {
-        return !scope.Encloses(scopes_.At(user));
+        // A declaration touches nothing, and its indices' lets may have gone.
+        return user->kind == Stage::Kind::kDeclare ||
+               !scope.Encloses(scopes_.At(user));
       });
       Box leading = regions_
                         .Needed(users, scope,

@@ -122,7 +122,10 @@ absl::Status Editor::Validate(std::span<Stage* const> stages) const {
     const StageScan scans = ScanStage(tree_, *stage, false);
     for (const Scan* scan : {&scans.points, &scans.terms}) {
       for (size_t i = 0; i < scan->loops.size(); ++i) {
-        if (!scan->bounds[i].is_bounded()) {
+        if (!scan->bounds[i].is_bounded() ||
+            (scan->bounds[i].is_endless() &&
+             scan->bounds[i].begin.range().max <= 0 &&
+             !stage->fusions.empty())) {
           return Refuse("loop " + Quote(stage->NameOf(scan->loops[i])) +
                         " of " + Quote(stage->name) +
                         " would have no bounds: they depend on an inner loop, "

@@ -353,7 +353,9 @@ Scan ScanLoops(const LoopTree& tree, std::vector<Loop*> loops,
       scan.bounds[depth] = system.Eliminate(scan.loops[depth]->var);
     }
     scan.guards = std::move(system).Guards();
-    if (std::ranges::all_of(scan.bounds, &LoopBounds::is_bounded)) {
+    if (std::ranges::all_of(scan.bounds, [](const LoopBounds& bounds) {
+          return bounds.is_bounded() && !bounds.is_endless();
+        })) {
       break;
     }
   }

@@ -25,6 +25,8 @@ struct LoopBounds {
   Expr end;
 
   bool is_bounded() const { return begin && end; }
+  // Whether only a constant as large as a fused loop's caps may end it.
+  bool is_endless() const { return end && end.range().min > Int128{1} << 32; }
   friend bool operator==(const LoopBounds&, const LoopBounds&) = default;
 };
 
