@@ -32,6 +32,29 @@ constexpr char kPipeline[] =
     "sroa,gvn,instcombine<no-verify-fixpoint>,dse,loop-mssa(licm),simplifycfg"
     ")";
 
+// Scalar loops that no schedule has unrolled should be no slower than in C.
+constexpr char kForPlainLoops[] =
+    ",function(loop-unroll<O2;partial;runtime>,instcombine<no-verify-fixpoint>,"
+    "simplifycfg)";
+// Beyond this, several times the code would take too long to compile.
+constexpr size_t kMostPlainBlocks = 400;
+
+// Whether it is small, and the schedule has made no vectors.
+bool IsPlain(const llvm::Module& module) {
+  size_t blocks = 0;
+  for (const llvm::Function& function : module) {
+    blocks += function.size();
+    for (const llvm::BasicBlock& block : function) {
+      for (const llvm::Instruction& instruction : block) {
+        if (instruction.getType()->isVectorTy()) {
+          return false;
+        }
+      }
+    }
+  }
+  return blocks <= kMostPlainBlocks;
+}
+
 absl::StatusOr<std::unique_ptr<llvm::TargetMachine>> CreateTargetMachine(
     const Machine& machine) {
   InitializeLlvm();
@@ -64,7 +87,9 @@ absl::Status Optimize(llvm::Module& module, llvm::TargetMachine& target) {
   builder.registerModuleAnalyses(modules);
   builder.crossRegisterProxies(loops, functions, components, modules);
   llvm::ModulePassManager passes;
-  if (llvm::Error error = builder.parsePassPipeline(passes, kPipeline)) {
+  const std::string pipeline =
+      std::string(kPipeline) + (IsPlain(module) ? kForPlainLoops : "");
+  if (llvm::Error error = builder.parsePassPipeline(passes, pipeline)) {
     return absl::InternalError(llvm::toString(std::move(error)));
   }
   passes.run(module, modules);

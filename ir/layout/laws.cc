@@ -226,7 +226,7 @@ void Laws::CheckCollisions(const Layout& a) {
     if (!Answered("collision",
                   search.ok() ? absl::StatusOr<Layout>(a) : search.status())) {
       Require(!IsSmall(a), "decides small layouts");
-    } else if (const std::optional<Collision> found = *search) {
+    } else if (const auto found = search.value_or(std::nullopt)) {
       for (const auto* coordinate : {&found->first, &found->second}) {
         Wide offset = 0;
         for (int m = 0; m < a.rank(); ++m) {

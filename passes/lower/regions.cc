@@ -85,6 +85,26 @@ Location PlacedAt(const Producer& producer) {
              : producer.scheduled_at.value_or(producer.source.location);
 }
 
+void MakeEmpty(const Producer& producer, Scopes& scopes) {
+  const Expr zero = scopes.context().Index(0);
+  for (const auto& box : producer.boxes) {
+    for (const auto& [begin, end] : box) {
+      scopes.Resolve(begin, zero);
+      scopes.Resolve(end, zero);
+    }
+  }
+}
+
+absl::Status DependsOnItself(const Producer& producer) {
+  return Diagnostic(
+             producer.joined_at.source ? producer.joined_at
+                                       : PlacedAt(producer),
+             "cannot find the part of " + Quote(producer.name()) +
+                 " that is needed: it depends on loops that depend on it")
+      .Help("split or factor the stages before they share loops")
+      .status();
+}
+
 }  // namespace
 
 bool IsUsable(const Interval& interval) {
@@ -97,7 +117,15 @@ bool IsUsable(const Interval& interval) {
 Regions::Regions(const sched::LoopTree& tree, const sched::Placement& placement)
     : tree_(tree),
       placement_(placement),
-      scopes_(tree, [this](const Producer& producer) { Find(Of(producer)); }),
+      scopes_(tree,
+              [this](const Producer& producer) {
+                if (!started_.contains(&Of(producer))) {
+                  Find(Of(producer));
+                  return;
+                }
+                status_.Update(DependsOnItself(producer));
+                MakeEmpty(producer, scopes_);
+              }),
       allocator_(scopes_),
       masks_lazy_calls_(placement.reads_unfinished) {
   for (const sched::StoredFunc& stored : placement.funcs) {
@@ -105,15 +133,9 @@ Regions::Regions(const sched::LoopTree& tree, const sched::Placement& placement)
         std::make_unique<Region>(Region{.stored = &stored});
   }
   // A func that nothing reads may have shaped loops that it shared with others.
-  const Expr zero = tree.context().Index(0);
   for (const Producer& producer : tree.producers) {
-    for (const auto& box : producer.boxes) {
-      for (const auto& [begin, end] : box) {
-        if (!regions_.contains(&producer)) {
-          scopes_.Resolve(begin, zero);
-          scopes_.Resolve(end, zero);
-        }
-      }
+    if (!regions_.contains(&producer)) {
+      MakeEmpty(producer, scopes_);
     }
   }
 }
