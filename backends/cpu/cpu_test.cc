@@ -305,7 +305,9 @@ TEST(InstructionTest, AnAccumulatorInAnOutputIsStoredOnce) {
   const size_t loop = text.find("\nloop:");
   ASSERT_NE(loop, std::string::npos) << text;
   const std::string body = text.substr(loop, text.find("\n\n", loop) - loop);
-  EXPECT_EQ(Occurrences(body, "load "), 1) << text;
+  // The loop may be unrolled: each copy loads its term, and nothing else.
+  EXPECT_GT(Occurrences(body, "fadd "), 0) << text;
+  EXPECT_EQ(Occurrences(body, "load "), Occurrences(body, "fadd ")) << text;
   EXPECT_EQ(Occurrences(body, "store "), 0) << text;
 }
 

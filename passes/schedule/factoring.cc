@@ -82,6 +82,10 @@ absl::StatusOr<Factoring> FindFactoring(Editor& editor, Stage& stage,
   HEDDLE_ASSIGN_OR_RETURN(factoring.reducer, ReducerFor(editor, stage));
   LetInliner inline_lets(editor.tree());
   const Expr target = inline_lets(stage.targets[0]);
+  if (stage.producer != nullptr && editor.tree().CheckedIndices(target) != 0) {
+    return editor.Refuse(
+        "it is a partial result whose subscripts are checked as they run");
+  }
   // If `loop` moves the element, then all but bare subscripts are scattered.
   const bool scatters =
       !stage.reducer &&

@@ -84,6 +84,14 @@ class Inliner {
         value = Select(Eq(argument, argument), value, value);
       }
     }
+    // So are a tuple's other values.
+    for (Expr other : func.values) {
+      if (other != text && tree_.MayFail(other)) {
+        Walk(other, [&](Expr) { return ++added_ != 0; });
+        other = Expand(Substitute(other, values));
+        value = Select(Eq(other, other), value, value);
+      }
+    }
     return calls_[key] = value;
   }
 
