@@ -105,7 +105,7 @@ class System {
   }
 
   // Takes out the rows that mention the let `var`; given ones as guards.
-  void Withdraw(Expr var) {
+  void Withdraw(Expr var, Interval values) {
     std::vector<Row> withdrawn;
     std::erase_if(rows_, [&](const Row& row) {
       const bool found =
@@ -116,7 +116,7 @@ class System {
       }
       return found;
     });
-    Weaken(withdrawn, var, {});
+    Weaken(withdrawn, var, values);
   }
 
   std::vector<Expr> Constraints() const {
@@ -326,6 +326,24 @@ bool AddComparison(Expr condition, std::vector<Expr>& constraints) {
   return true;
 }
 
+// What a let lies within whatever it reads, as `min(n[i], W)` does `W`.
+Interval ValuesOf(const LoopTree& tree, const Stage& let) {
+  if (let.symbol.type() != kIndexType) {
+    return {};
+  }
+  Simplifier simplifier(tree.context());
+  Bounds bounds(simplifier, [](Expr) { return std::nullopt; });
+  Interval values = bounds.Of(let.values[0]);
+  for (Expr* end : {&values.min, &values.max}) {
+    const bool is_of_sizes =
+        *end && std::ranges::all_of(FreeVars(*end), [&](Expr var) {
+          return std::ranges::count(tree.kernel->sizes, var) != 0;
+        });
+    *end = is_of_sizes ? *end : Expr();
+  }
+  return values;
+}
+
 }  // namespace
 
 Scan ScanLoops(const LoopTree& tree, std::vector<Loop*> loops,
@@ -347,7 +365,9 @@ Scan ScanLoops(const LoopTree& tree, std::vector<Loop*> loops,
     for (size_t depth = scan.loops.size(); depth-- > 0;) {
       for (Stage* let : lets) {
         if (let->Under(scan.loops[depth]) != nullptr) {
-          system.Withdraw(let->symbol);
+          system.Withdraw(let->symbol, effort == Effort::kIntervals
+                                           ? ValuesOf(tree, *let)
+                                           : Interval());
         }
       }
       scan.bounds[depth] = system.Eliminate(scan.loops[depth]->var);

@@ -15,6 +15,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -73,9 +74,9 @@ class CompileTest : public ::testing::TestWithParam<const char*> {
 
   Result Shell(const std::string& script) const {
     Write("script", script);
+    const char* line = "cd \"$FOLDER\" && bash -e script >log 2>&1";
     // NOLINTNEXTLINE(bugprone-command-processor): users work from a shell.
-    const int status =
-        std::system("cd \"$FOLDER\" && bash -e script >log 2>&1");
+    const int status = std::system(line);
     return {WEXITSTATUS(status), Read("log")};
   }
 
@@ -294,7 +295,11 @@ absl::Status CompileTest::CallOnArm(const Kernel& kernel,
     const auto* tensor = std::get_if<DLTensor*>(&arguments[i]);
     if (tensor == nullptr) {
       std::visit(
-          [&](auto value) { std::memcpy(&image[8 * i], &value, sizeof value); },
+          [&](auto value) {
+            if constexpr (!std::is_pointer_v<decltype(value)>) {
+              std::memcpy(&image[8 * i], &value, sizeof value);
+            }
+          },
           arguments[i]);
       continue;
     }
