@@ -34,3 +34,5 @@ dependencies:
   - cuda-version=13.0
   - cuda-nvrtc-dev=13.0.88
   - cuda-cudart-dev=13.0.96
+  # Only for tests: CuTe's kernels check the simulator.
+  - cutlass=4.3.5

@@ -279,10 +279,12 @@ class Describer {
   }
 
   void Add(const For& loop) {
-    const auto& [var, begin, end, kind, max_extent, body, axis, location] =
-        loop;
+    const auto& [var, begin, end, kind, max_extent, body, axis, location, atom,
+                 stages] = loop;
     Field("kind", kind);
     Field("axis", axis);
+    Field("atom", atom);
+    Field("stages", stages);
     Field("begin", begin);
     Field("end", end);
     Field("var", var);

@@ -112,6 +112,7 @@ enum class Memory : uint8_t {
   kStack,     // Of constant size.
   kRegister,  // As kStack, and meant to be indexed by constants once unrolled.
   kShared,    // As kStack; on a device, in a block's fast memory, or refused.
+  kTensor,    // As kStack; in tensor memory, on a device that has it.
 };
 
 struct Stmt;
@@ -145,7 +146,11 @@ struct For {
   int64_t max_extent = 0;
   Block body;
   GridAxis axis = GridAxis::kNone;  // Only a kParallel loop has one.
-  Location location;                // Of the directive that gave the axis.
+  Location location;  // Of the directive that gave the axis, or a hint.
+  // Hints, which never change what the loop means. A backend acts on one only
+  // once it has checked that the nest allows it.
+  std::string atom;    // An instruction that may do the nest's work, by name.
+  int64_t stages = 0;  // How many iterations' copies may be under way at once.
 };
 
 // The condition is a scalar. With the constant true, this is just a scope.
@@ -162,7 +167,7 @@ struct Allocate {
   Buffer buffer;
   std::vector<Expr> factors;
   Memory memory = Memory::kHeap;
-  Location location;  // Of the directive that chose kShared.
+  Location location;  // Of the directive that chose kShared or kTensor.
 };
 
 // Ends an Allocate of the same block early.

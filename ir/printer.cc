@@ -45,17 +45,6 @@ std::string Quoted(std::string_view text) {
   return absl::StrCat("\"", absl::CEscape(text), "\"");
 }
 
-Expr BoundBy(const Stmt& stmt) {
-  if (const auto* let = std::get_if<Let>(&stmt)) {
-    return let->var;
-  }
-  if (const auto* loop = std::get_if<For>(&stmt)) {
-    return loop->var;
-  }
-  const auto* allocate = std::get_if<Allocate>(&stmt);
-  return allocate != nullptr ? allocate->buffer.symbol : Expr();
-}
-
 std::string AssignmentOperator(const Store& store) {
   if (!store.combine) {
     return "=";
@@ -200,6 +189,12 @@ class Printer {
     if (loop.axis != GridAxis::kNone) {
       absl::StrAppend(&range, " on ",
                       syntax::kGridAxes[static_cast<int>(loop.axis) - 1]);
+    }
+    if (!loop.atom.empty()) {
+      absl::StrAppend(&range, " atom ", Quoted(loop.atom));
+    }
+    if (loop.stages != 0) {
+      absl::StrAppend(&range, " stages ", loop.stages);
     }
     Line(absl::StrCat(keyword, " ", name, " in ", range, At(loop.location),
                       " {"));

@@ -64,7 +64,7 @@ const Operator* FindOperator(Op op);
 inline constexpr std::string_view kLoopKinds[] = {"for", "unrolled", "vector",
                                                   "parallel"};
 inline constexpr std::string_view kMemories[] = {"heap", "stack", "register",
-                                                 "shared"};
+                                                 "shared", "tmem"};
 // Without kNone.
 inline constexpr std::string_view kGridAxes[] = {
     "block.x",  "block.y",  "block.z", "thread.x",

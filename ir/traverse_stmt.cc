@@ -1,7 +1,14 @@
 #include "heddle/ir/traverse_stmt.h"
 
+#include <algorithm>
+#include <iterator>
+#include <span>
+#include <utility>
 #include <variant>
 #include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "heddle/ir/traverse.h"
 
 namespace heddle {
 
@@ -80,6 +87,49 @@ void MapExprs(Block& block, absl::FunctionRef<Expr(Expr)> f) {
   ForEachStmt(block, [&](Stmt& stmt) {
     ForEachExpr(stmt, [&](Expr& e) { e = f(e); });
   });
+}
+
+Expr BoundBy(const Stmt& stmt) {
+  if (const auto* let = std::get_if<Let>(&stmt)) {
+    return let->var;
+  }
+  if (const auto* loop = std::get_if<For>(&stmt)) {
+    return loop->var;
+  }
+  const auto* allocate = std::get_if<Allocate>(&stmt);
+  return allocate != nullptr ? allocate->buffer.symbol : Expr();
+}
+
+std::vector<Expr> FreeVars(std::span<const Stmt> statements) {
+  // No variable is both bound and free here: that would be in its own scope.
+  absl::flat_hash_set<Expr> seen;
+  std::vector<Expr> vars;
+  auto visit = [&](const Stmt& stmt) {
+    ForEachExpr(stmt, [&](Expr root) {
+      Walk(root, [&](Expr e) {
+        const bool is_new = e.newest_var() != 0 && seen.insert(e).second;
+        if (is_new && e.is_var()) {
+          vars.push_back(e);
+        }
+        return is_new;
+      });
+    });
+    seen.insert(BoundBy(stmt));
+  };
+  for (const Stmt& stmt : statements) {
+    visit(stmt);
+    ForEachBlock(stmt, [&](const Block& inner) { ForEachStmt(inner, visit); });
+  }
+  return vars;
+}
+
+For Rebuilt(const For& loop, Expr begin, Expr end, Block body) {
+  return {loop.var,        begin,     end,           loop.kind, loop.max_extent,
+          std::move(body), loop.axis, loop.location, loop.atom, loop.stages};
+}
+
+void Append(Block tail, Block& out) {
+  std::ranges::move(tail, std::back_inserter(out));
 }
 
 }  // namespace heddle

@@ -3,6 +3,9 @@
 #ifndef HEDDLE_IR_TRAVERSE_STMT_H_
 #define HEDDLE_IR_TRAVERSE_STMT_H_
 
+#include <span>
+#include <vector>
+
 #include "absl/functional/function_ref.h"
 #include "heddle/ir/expr.h"
 #include "heddle/ir/function.h"
@@ -26,6 +29,17 @@ void ForEachStmt(const Block& block,
 
 // Replaces each expression of each statement by what `f` makes of it.
 void MapExprs(Block& block, absl::FunctionRef<Expr(Expr)> f);
+
+// The variable, buffer or pointer that the statement itself binds, if any.
+Expr BoundBy(const Stmt& stmt);
+
+// What the statements use and do not bind, in the order met.
+std::vector<Expr> FreeVars(std::span<const Stmt> statements);
+
+// The same loop over other bounds, around another body.
+For Rebuilt(const For& loop, Expr begin, Expr end, Block body);
+
+void Append(Block tail, Block& out);
 
 }  // namespace heddle
 

@@ -52,8 +52,9 @@ bool CanQuote(const Stmt& stmt) {
 // The statement without its blocks, which are not copied.
 Stmt HeadOf(const Stmt& stmt) {
   if (const auto* loop = std::get_if<For>(&stmt)) {
-    return For{loop->var,        loop->begin, loop->end, loop->kind,
-               loop->max_extent, {},          loop->axis};
+    For head = Rebuilt(*loop, loop->begin, loop->end, {});
+    head.location = {};
+    return head;
   }
   const auto* branch = std::get_if<If>(&stmt);
   return branch != nullptr ? If{branch->condition} : stmt;
@@ -447,6 +448,7 @@ class Verifier {
     }
     Require(loop.axis == GridAxis::kNone || loop.kind == LoopKind::kParallel,
             "only a parallel loop can be on an axis");
+    Require(loop.stages >= 0, "a loop's stages cannot be negative");
     const int64_t outer_copies = copies_;
     if (loop.kind == LoopKind::kUnrolled || loop.kind == LoopKind::kVector) {
       CheckExtent(loop);

@@ -65,31 +65,6 @@ bool DropIdleScopes(Block& block) {
 
 }  // namespace
 
-std::vector<Expr> Captures(const Block& block) {
-  std::vector<Expr> captures;
-  absl::flat_hash_set<Expr> seen;
-  ForEachStmt(block, [&](const Stmt& stmt) {
-    ForEachExpr(stmt, [&](Expr root) {
-      Walk(root, [&](Expr e) {
-        const bool is_new = seen.insert(e).second;
-        if (is_new && e.is_var()) {
-          captures.push_back(e);
-        }
-        return is_new;
-      });
-    });
-    // Nothing is bound inside its own scope, so these are not from outside.
-    if (const auto* let = std::get_if<Let>(&stmt)) {
-      seen.insert(let->var);
-    } else if (const auto* loop = std::get_if<For>(&stmt)) {
-      seen.insert(loop->var);
-    } else if (const auto* allocate = std::get_if<Allocate>(&stmt)) {
-      seen.insert(allocate->buffer.symbol);
-    }
-  });
-  return captures;
-}
-
 int64_t MostBytes(const Allocate& allocate) {
   Int128 bytes = Type(allocate.buffer.element).bytes();
   for (Expr factor : allocate.factors) {

@@ -17,9 +17,6 @@
 
 namespace heddle::c_family {
 
-// The variables that `block` uses and does not bind, in the order met.
-std::vector<Expr> Captures(const Block& block);
-
 // How many bytes an Allocate has at most, up to kSizeLimit.
 int64_t MostBytes(const Allocate& allocate);
 

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "heddle/backends/c_family/writer.h"
+#include "heddle/ir/traverse_stmt.h"
 
 namespace c_backend {
 namespace {
@@ -134,7 +135,7 @@ class FunctionWriter final : public heddle::c_family::Writer {
       return;
     }
     const std::string name = StrCat("heddle_task", ++tasks_);
-    std::vector<Expr> captures = heddle::c_family::Captures(loop.body);
+    std::vector<Expr> captures = heddle::FreeVars(loop.body);
     std::erase(captures, loop.var);
     FunctionWriter(unit(), tasks_).WriteTask(name, loop, captures);
 

@@ -423,7 +423,9 @@ class Decoder {
                    TakeBlock(blocks_, in.body()),
                    in.axis() == proto::AXIS_NONE ? GridAxis::kNone
                                                  : As<GridAxis>(in.axis()),
-                   Get(in.location())};
+                   Get(in.location()),
+                   in.atom(),
+                   in.stages()};
       }
       case F::Statement::kBranch: {
         const F::If& in = statement.branch();

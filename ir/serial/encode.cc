@@ -443,8 +443,8 @@ class Encoder {
   }
 
   void PutKind(const For& loop, F::Statement& statement) {
-    const auto& [var, begin, end, kind, max_extent, body, axis, location] =
-        loop;
+    const auto& [var, begin, end, kind, max_extent, body, axis, location, atom,
+                 stages] = loop;
     F::For* out = statement.mutable_loop();
     out->set_var(Ref(var));
     out->set_begin(Ref(begin));
@@ -452,6 +452,8 @@ class Encoder {
     out->set_kind(Encoded(kind));
     out->set_max_extent(max_extent);
     out->set_axis(Encoded(axis));
+    out->set_atom(atom);
+    out->set_stages(stages);
     Locate(location, out);
     out->set_body(PutBlock(body, function_blocks_));
   }

@@ -214,6 +214,7 @@ constexpr proto::Memory Encoded(Memory value) {
     HEDDLE_MAP(kStack, MEMORY_STACK);
     HEDDLE_MAP(kRegister, MEMORY_REGISTER);
     HEDDLE_MAP(kShared, MEMORY_SHARED);
+    HEDDLE_MAP(kTensor, MEMORY_TENSOR);
   }
   return proto::MEMORY_NONE;
 }

@@ -306,6 +306,12 @@ absl::Status StatementParser::Read(For& loop) {
     }
     loop.axis = static_cast<GridAxis>(*axis + 1);
   }
+  if (tokens_.Accept("atom")) {
+    HEDDLE_ASSIGN_OR_RETURN(loop.atom, tokens_.ReadString());
+  }
+  if (tokens_.Accept("stages")) {
+    HEDDLE_ASSIGN_OR_RETURN(loop.stages, tokens_.ReadInteger(0, kLargest));
+  }
   HEDDLE_ASSIGN_OR_RETURN(loop.location, ReadOrigin());
   return Open({&loop.body, outer_scope});
 }
@@ -327,7 +333,8 @@ absl::Status StatementParser::Read(Allocate& allocate) {
   if (tokens_.Accept("in")) {
     const std::optional<int> memory = tokens_.AcceptOneOf(syntax::kMemories);
     if (!memory) {
-      return tokens_.Unexpected("`heap`, `stack`, `register` or `shared`");
+      return tokens_.Unexpected(
+          "`heap`, `stack`, `register`, `shared` or `tmem`");
     }
     allocate.memory = static_cast<Memory>(*memory);
     has_factors = tokens_.Accept("(");

@@ -177,15 +177,14 @@ class HostWalk final : public Surroundings {
   }
 
   bool IsOnHost(Expr e) const {
-    return IsForHost(e) &&
-           std::ranges::none_of(heddle::FreeVars(e), [&](Expr var) {
+    return IsForHost(e) && std::ranges::none_of(FreeVars(e), [&](Expr var) {
              return deferred_.contains(var) || pending_vars_.contains(var);
            });
   }
 
   // Whether any later kernel can work it out for itself.
   bool IsStable(Expr e) const {
-    return std::ranges::none_of(heddle::FreeVars(e), [&](Expr var) {
+    return std::ranges::none_of(FreeVars(e), [&](Expr var) {
       return written_.contains(var) || pending_vars_.contains(var);
     });
   }
@@ -287,7 +286,7 @@ class HostWalk final : public Surroundings {
       for (Expr var : vars) {
         const auto found = deferred_.find(var);
         if (found != deferred_.end() && supplied.insert(var).second) {
-          self(self, heddle::FreeVars(found->second));
+          self(self, FreeVars(found->second));
           lets.emplace_back(Let{var, found->second});
         }
       }

@@ -144,7 +144,7 @@ class Splitter {
       } else {
         continue;
       }
-      for (Expr var : heddle::FreeVars(item.value)) {
+      for (Expr var : FreeVars(item.value)) {
         used.insert(var);
       }
     }

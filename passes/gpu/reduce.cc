@@ -101,7 +101,7 @@ class Reducer {
       bool fits = sched::Commutes(target.op, target.element, nest_.strict) &&
                   is_outer(target.pointer) &&
                   !target.index.Has(Expr::kHasLoad) &&
-                  std::ranges::all_of(heddle::FreeVars(target.index), is_outer);
+                  std::ranges::all_of(FreeVars(target.index), is_outer);
       ForEachAccess(Just(loop), [&](const Access& access) {
         fits = fits && (access.pointer != target.pointer ||
                         (access.store != nullptr && access.store->atomic &&

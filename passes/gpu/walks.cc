@@ -1,7 +1,6 @@
 #include "heddle/passes/gpu/walks.h"
 
 #include <algorithm>
-#include <iterator>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,7 +8,6 @@
 #include <variant>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/loop/evaluate_once.h"
@@ -71,30 +69,6 @@ bool Holds(Statements statements, absl::FunctionRef<bool(const Stmt&)> test) {
 bool HoldsThreadLoop(const Stmt& stmt) {
   return Holds(Just(stmt),
                [](const Stmt& s) { return ThreadAxisOf(s).has_value(); });
-}
-
-Expr BoundBy(const Stmt& stmt) {
-  const Expr* binder = BinderOf(const_cast<Stmt&>(stmt));
-  return binder != nullptr ? *binder : Expr();
-}
-
-std::vector<Expr> FreeVars(Statements statements) {
-  // No variable is both bound and free here: that would be in its own scope.
-  absl::flat_hash_set<Expr> seen;
-  std::vector<Expr> vars;
-  ForEachInside(statements, [&](const Stmt& stmt) {
-    ForEachExpr(stmt, [&](Expr root) {
-      Walk(root, [&](Expr e) {
-        const bool is_new = e.newest_var() != 0 && seen.insert(e).second;
-        if (is_new && e.is_var()) {
-          vars.push_back(e);
-        }
-        return is_new;
-      });
-    });
-    seen.insert(BoundBy(stmt));
-  });
-  return vars;
 }
 
 void ForEachOwnAccess(const Stmt& stmt,
@@ -200,10 +174,6 @@ Allocate NewBuffer(const std::string& name, Scalar element, Expr size,
   return {.buffer = {size.context().NewVar(name, Scalar::kPointer), element},
           .factors = {size},
           .memory = memory};
-}
-
-void Append(Block tail, Block& out) {
-  std::ranges::move(tail, std::back_inserter(out));
 }
 
 }  // namespace heddle::gpu

@@ -12,6 +12,7 @@
 #include "absl/functional/function_ref.h"
 #include "heddle/ir/expr.h"
 #include "heddle/ir/function.h"
+#include "heddle/ir/traverse_stmt.h"
 
 namespace heddle::gpu {
 
@@ -26,12 +27,6 @@ std::optional<int> ThreadAxisOf(const Stmt& stmt);
 // Whether `test` holds of one of the statements, at any depth.
 bool Holds(Statements statements, absl::FunctionRef<bool(const Stmt&)> test);
 bool HoldsThreadLoop(const Stmt& stmt);
-
-// The variable or pointer that the statement itself binds, if any.
-Expr BoundBy(const Stmt& stmt);
-
-// What the statements use and do not bind, in the order met.
-std::vector<Expr> FreeVars(Statements statements);
 
 struct Access {
   Expr pointer;
@@ -66,8 +61,6 @@ Store StoreAt(Expr pointer, Expr index, Expr value);
 // Room for `size` elements.
 Allocate NewBuffer(const std::string& name, Scalar element, Expr size,
                    Memory memory);
-
-void Append(Block tail, Block& out);
 
 }  // namespace heddle::gpu
 

@@ -109,8 +109,7 @@ class InteriorFinder {
   }
 
   For CopyFor(const For& loop) {
-    For copy = {loop.var,        loop.begin, loop.end,  loop.kind,
-                loop.max_extent, {},         loop.axis, loop.location};
+    For copy = Rebuilt(loop, loop.begin, loop.end, {});
     const bool is_vector = loop.kind == LoopKind::kVector;
     const bool freed_work = interior_.frees_work;
     const bool full =

@@ -264,17 +264,18 @@ class Partitioner {
       }
       if (!innermost || interior.has_inner_border) {
         ++loop_depth_;
-        out.push_back(Over(loop, loop.begin, loop.end, Visit(loop.body)));
+        out.push_back(Rebuilt(loop, loop.begin, loop.end, Visit(loop.body)));
         --loop_depth_;
         return;
       }
     }
     if (IsEverywhere(interior.iterations)) {
-      out.push_back(Over(loop, loop.begin, loop.end, std::move(interior.body)));
+      out.push_back(
+          Rebuilt(loop, loop.begin, loop.end, std::move(interior.body)));
     } else if (loop.kind == LoopKind::kParallel || interior.is_scattered) {
       Block body;
       body.push_back(Choose(loop.var, std::move(interior), loop.body));
-      out.push_back(Over(loop, loop.begin, loop.end, std::move(body)));
+      out.push_back(Rebuilt(loop, loop.begin, loop.end, std::move(body)));
     } else {
       Split(loop, std::move(interior), out);
     }
@@ -323,14 +324,14 @@ class Partitioner {
           loop.var.name() + ".interior_begin",
           simplifier_.Simplify(Min(Fold(Op::kMax, begin, steady.begins), end)),
           out);
-      out.push_back(Over(loop, begin, first, general));
+      out.push_back(Rebuilt(loop, begin, first, general));
     }
     If branch = {possible, {}, {}};
     if (steady.ends.empty()) {
       branch.then_body.push_back(
-          Over(loop, first, end, std::move(interior.body)));
+          Rebuilt(loop, first, end, std::move(interior.body)));
       if (!possible.Is(1)) {
-        branch.else_body.push_back(Over(loop, first, end, general));
+        branch.else_body.push_back(Rebuilt(loop, first, end, general));
       }
       out.push_back(std::move(branch));
       return;
@@ -340,14 +341,9 @@ class Partitioner {
         simplifier_.Simplify(Max(Fold(Op::kMin, end, steady.ends), first)),
         out);
     branch.then_body.push_back(
-        Over(loop, first, last, std::move(interior.body)));
+        Rebuilt(loop, first, last, std::move(interior.body)));
     out.push_back(std::move(branch));
-    out.push_back(Over(loop, Select(possible, last, first), end, general));
-  }
-
-  static For Over(const For& loop, Expr begin, Expr end, Block body) {
-    return {loop.var,        begin,           end,       loop.kind,
-            loop.max_extent, std::move(body), loop.axis, loop.location};
+    out.push_back(Rebuilt(loop, Select(possible, last, first), end, general));
   }
 
   Expr Fold(Op op, Expr first, const std::vector<Expr>& others) {

@@ -47,11 +47,6 @@ bool KeepsRange(const Let& let) {
           std::max(-actual.min, actual.max) < Int128{1} << 56);
 }
 
-void Append(Block& block, Block tail) {
-  block.insert(block.end(), std::make_move_iterator(tail.begin()),
-               std::make_move_iterator(tail.end()));
-}
-
 // Each Visit appends to `out` what becomes of a statement.
 class FunctionSimplifier {
  public:
@@ -159,16 +154,16 @@ class FunctionSimplifier {
       return;
     }
     Seal(previous->then_body);
-    Append(previous->then_body, std::move(branch.then_body));
+    Append(std::move(branch.then_body), previous->then_body);
     Seal(previous->else_body);
-    Append(previous->else_body, std::move(branch.else_body));
+    Append(std::move(branch.else_body), previous->else_body);
   }
 
   void Splice(Block block, bool last, Block& out) {
     if (!last) {
       Seal(block);
     }
-    Append(out, std::move(block));
+    Append(std::move(block), out);
   }
 
   // Lets more statements follow: an allocation must still end here, and so must
@@ -269,7 +264,7 @@ class FunctionSimplifier {
     if (inside.Is(1)) {
       Block body = std::move(guard->then_body);
       loop.body.pop_back();
-      Append(loop.body, std::move(body));
+      Append(std::move(body), loop.body);
     }
     if (outside.Is(1)) {
       out.push_back(std::move(loop));
@@ -304,8 +299,7 @@ class FunctionSimplifier {
   void Unswitch(For loop, Block& out) {
     If branch = std::get<If>(std::move(loop.body[0]));
     for (Block* body : {&branch.then_body, &branch.else_body}) {
-      For copy = {loop.var,        loop.begin,       loop.end,  loop.kind,
-                  loop.max_extent, std::move(*body), loop.axis, loop.location};
+      For copy = Rebuilt(loop, loop.begin, loop.end, std::move(*body));
       *body = Block();
       body->push_back(std::move(copy));
     }

@@ -253,8 +253,7 @@ class Vectorizer {
     const std::string& name = loop.var.name();
     Expr begin = Lanes(loop.begin);
     Expr end = Lanes(loop.end);
-    For result = {loop.var,        begin, end,       loop.kind,
-                  loop.max_extent, {},    loop.axis, loop.location};
+    For result = Rebuilt(loop, begin, end, {});
     varying_.erase(loop.var);
     if (IsVarying(begin) || IsVarying(end)) {
       begin = Bind(name + ".begin", begin, out);

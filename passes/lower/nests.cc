@@ -13,6 +13,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/lower/code_size.h"
 #include "heddle/passes/lower/grid_loops.h"
 #include "heddle/passes/lower/prefetch.h"
@@ -25,10 +26,6 @@ namespace {
 using sched::Loop;
 using sched::Node;
 using sched::Stage;
-
-void Append(Block more, Block& out) {
-  std::ranges::move(more, std::back_inserter(out));
-}
 
 class NestLowering {
  public:

@@ -160,7 +160,7 @@ class KernelText final : public c_family::KernelWriter {
 
   // A thread's index is a macro, for the reason that kernel_writer.h gives.
   void WriteIndices(const gpu::Kernel& kernel) {
-    const std::vector<Expr> used = c_family::Captures(kernel.body);
+    const std::vector<Expr> used = FreeVars(kernel.body);
     for (size_t axis = 0; axis < kernel.block_index.size(); ++axis) {
       if (std::ranges::count(used, kernel.block_index[axis]) > 0) {
         DefineFromStorage(kernel.block_index[axis],
