@@ -14,13 +14,14 @@ namespace heddle::c_family {
 namespace {
 
 // Of an unsigned word: $0 the qualifiers, $1 the stored type, $2 the value's,
-// $3 the elements in a word, $4 the place in it, and $5 the new element.
-// A plain read of the word would race, so the first exchange is a guess.
+// $3 the elements in a word, $4 the place in it, $5 the new element and $6
+// the word as it is first taken to be. Where reading it would race, that is a
+// guess.
 constexpr std::string_view kPattern =
     R"(void $$F(volatile $0$1* address, $2 value) {
   const size_t at = $4;
   volatile $0$$T* word = (volatile $0$$T*)(address - at);
-  union { $$T word; $1 parts[$3]; } both = {0};
+  union { $$T word; $1 parts[$3]; } both = {$6};
   $$T expected;
   do {
     expected = both.word;
@@ -46,16 +47,18 @@ std::string Define(Unit& unit, std::string_view pattern, std::string_view verb,
   std::ranges::copy_if(qualifiers, std::back_inserter(symbol),
                        absl::ascii_isalpha);
   absl::StrAppend(&symbol, symbol.ends_with('_') ? "" : "_", type.ToString());
-  const int count =
-      std::max(unit.dialect().style().least_atomic_bytes / type.bytes(), 1);
+  const Dialect::Style style = unit.dialect().style();
+  const int count = std::max(style.least_atomic_bytes / type.bytes(), 1);
+  const Type word = style.least_atomic_bytes == 2 ? Scalar::kU16 : Scalar::kU32;
   const std::string place =
       count == 1
           ? "0"
           : absl::StrCat("(size_t)address / ", type.bytes(), " % ", count);
   unit.Define(
-      symbol, count == 1 ? UnsignedOf(type) : Scalar::kU32,
+      symbol, count == 1 ? UnsignedOf(type) : word,
       absl::Substitute(pattern, qualifiers, unit.TypeName(StorageOf(element)),
-                       unit.TypeName(value_type), count, place, updated));
+                       unit.TypeName(value_type), count, place, updated,
+                       style.volatile_is_atomic ? "*word" : "0"));
   return symbol;
 }
 
@@ -81,6 +84,13 @@ std::string AtomicFunction(Unit& unit, Context& context, Op op, Scalar element,
         !own.empty()) {
       return own;
     }
+  }
+  if (const std::string_view pattern = unit.dialect().AtomicHelper(op, type);
+      !pattern.empty()) {
+    std::string symbol =
+        absl::StrCat("atomic_", OpName(op), "_", type.ToString());
+    unit.Define(symbol, type, pattern);
+    return symbol;
   }
   const Code operands[] = {FromStorage(unit, element, {"both.parts[at]"}),
                            {"value", Promoted(type)}};

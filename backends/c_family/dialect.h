@@ -48,6 +48,8 @@ class Dialect {
     std::string_view unroll;  // The line before a loop, if there is one.
     // An atomic store of fewer bytes exchanges the aligned word around them.
     int least_atomic_bytes = 1;
+    // Whether a volatile read may meet other threads' atomic stores.
+    bool volatile_is_atomic = false;
   };
 
   virtual ~Dialect() = default;
@@ -71,6 +73,10 @@ class Dialect {
 
   // The definition of a helper, as a pattern that Unit::Define takes.
   virtual std::string_view Helper(std::string_view name, Type type) const;
+
+  // Such a pattern for a function of an address and a value that combines the
+  // two atomically, where there is no builtin. With none, a loop exchanges.
+  virtual std::string_view AtomicHelper(Op, Type) const { return ""; }
 };
 
 }  // namespace heddle::c_family

@@ -60,7 +60,7 @@ void ExprWriter::OpenLoop(Expr var, Type counter, const Code& begin,
   scopes_.back().names = outer_names;
 }
 
-void ExprWriter::Close(std::string_view head) {
+void ExprWriter::EndScope() {
   ABSL_CHECK(scopes_.size() > 1);
   for (Expr e : scopes_.back().temporaries) {
     temporaries_.erase(e);
@@ -68,6 +68,15 @@ void ExprWriter::Close(std::string_view head) {
   spelled_.clear();
   names_.ReleaseTo(scopes_.back().names);
   scopes_.pop_back();
+}
+
+void ExprWriter::CloseWith(std::string_view tail) {
+  EndScope();
+  Line(absl::StrCat("}", tail));
+}
+
+void ExprWriter::Close(std::string_view head) {
+  EndScope();
   if (head.empty()) {
     Line("}");
   } else {
@@ -137,7 +146,7 @@ void ExprWriter::Define(Expr var, Expr value) {
 
 void ExprWriter::DefineOnUse(Expr var, Expr value) { on_use_[var] = value; }
 
-void ExprWriter::NoteRepeats(const Block& block) {
+void ExprWriter::NoteRepeats(std::span<const Stmt> block) {
   absl::flat_hash_set<Expr> pure;
   absl::flat_hash_set<Expr> reading;  // These last for one statement.
   std::vector<Expr> pending;
@@ -215,6 +224,31 @@ Code ExprWriter::Spell(Expr e) {
     return Name(e, std::move(code));
   }
   return spelled_[e] = std::move(code);
+}
+
+Code ExprWriter::SpellStored(Expr e) {
+  const Scalar element = e.type().scalar();
+  auto is_moved = [&](Expr part) {
+    return part.is_const() ||
+           (part.op() == Op::kLoad && !IsWordwise(LoadSymbol(part)));
+  };
+  const bool is_choice =
+      e.op() == Op::kSelect && is_moved(e.operand(1)) && is_moved(e.operand(2));
+  if (!IsHalf(element) || !(is_moved(e) || is_choice)) {
+    return ToStorage(unit_, element, Spell(e));
+  }
+  if (e.is_const()) {
+    return {StoredLiteral(unit_, e)};
+  }
+  if (is_choice) {
+    const Code condition = Print(e.operand(0));
+    const Code first = SpellStored(e.operand(1));
+    return Conditional(condition, first, SpellStored(e.operand(2)), first.type);
+  }
+  const Code bits = Element(LoadSymbol(e), element, LoadIndices(e)[0]);
+  return IsAllTrue(LoadMask(e))
+             ? bits
+             : Conditional(Print(LoadMask(e)), bits, {"0"}, bits.type);
 }
 
 void ExprWriter::EvaluateOnce(Expr e) {

@@ -8,6 +8,7 @@
 #define HEDDLE_BACKENDS_C_FAMILY_EXPR_WRITER_H_
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,8 @@ class ExprWriter {
   void Open(std::string_view head);
   // Ends the scope. With a head, as "else", it opens the next on that line.
   void Close(std::string_view head = "");
+  // Ends it with `tail` after the brace, as the ";" of a lambda's definition.
+  void CloseWith(std::string_view tail);
 
   // An identifier that nothing else in scope has.
   std::string NewName(std::string_view label) { return names_.New(label); }
@@ -58,7 +61,7 @@ class ExprWriter {
 
  protected:
   // Finds what the statements of `block` repeat, to the end of this scope.
-  void NoteRepeats(const Block& block);
+  void NoteRepeats(std::span<const Stmt> block);
   // Memory may have changed.
   void BeginStatement();
   // Has later statements work out anew what earlier ones have named.
@@ -79,6 +82,8 @@ class ExprWriter {
 
   // As Print, but maybe unfinished: see operations.h.
   Code Spell(Expr e);
+  // `e` as it lies in memory. A half that is only moved keeps its bits.
+  Code SpellStored(Expr e);
   // Names `e`, unless its text is short and reads no memory.
   void EvaluateOnce(Expr e);
 
@@ -104,6 +109,7 @@ class ExprWriter {
     absl::flat_hash_set<Expr> repeated;
   };
 
+  void EndScope();
   Code SpellNode(Expr e);
   Code SpellLoad(Expr load);
   Code SpellField(Expr field);

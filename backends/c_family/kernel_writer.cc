@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <span>
+#include <string>
+#include <utility>
 #include <variant>
 
 #include "absl/strings/str_cat.h"
@@ -22,17 +24,13 @@ KernelWriter::KernelWriter(Unit& unit, const Block& body,
 }
 
 bool KernelWriter::HoldsBarrier(const Stmt& stmt) {
-  if (const auto found = holds_barrier_.find(&stmt);
-      found != holds_barrier_.end()) {
-    return found->second;
-  }
   bool holds = std::holds_alternative<Barrier>(stmt);
   ForEachBlock(
       stmt, [&](const Block& block) { holds = holds || HoldsBarrier(block); });
-  return holds_barrier_[&stmt] = holds;
+  return holds;
 }
 
-bool KernelWriter::HoldsBarrier(const Block& block) {
+bool KernelWriter::HoldsBarrier(std::span<const Stmt> block) {
   return std::ranges::any_of(
       block, [&](const Stmt& stmt) { return HoldsBarrier(stmt); });
 }
@@ -70,9 +68,28 @@ void KernelWriter::WriteStmt(const Stmt& stmt) {
   }
 }
 
+void KernelWriter::WriteContained(std::span<const Stmt> statements,
+                                  std::string on_failure) {
+  const bool could_leave = std::exchange(can_leave_, true);
+  std::string outer_label = std::exchange(label_, "");
+  on_failure_.swap(on_failure);
+  Open("");
+  WriteBlock(statements);
+  Close();
+  if (!label_.empty()) {
+    Line(label_ + ":;");
+  }
+  on_failure_.swap(on_failure);
+  label_ = std::move(outer_label);
+  can_leave_ = could_leave;
+}
+
 void KernelWriter::WriteFailure(const Assert& check) {
   Line(Comment(check.message));
   WriteRecord(++checks_, check);
+  if (!on_failure_.empty()) {
+    Line(on_failure_);
+  }
   if (can_leave_ && label_.empty()) {
     label_ = absl::StrCat("leave", ++labels_);
   }

@@ -20,7 +20,6 @@
 #include <span>
 #include <string>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "heddle/backends/c_family/writer.h"
 #include "heddle/ir/function.h"
@@ -37,7 +36,11 @@ class KernelWriter : public Writer {
   // Writes how the check with that number, counted from 1, records its failure.
   virtual void WriteRecord(int number, const Assert& check) = 0;
 
-  bool HoldsBarrier(const Block& block);
+  // Writes statements without a barrier in a scope of their own. A thread that
+  // fails there runs the line `on_failure`, and leaves only that scope.
+  void WriteContained(std::span<const Stmt> statements, std::string on_failure);
+
+  static bool HoldsBarrier(std::span<const Stmt> block);
   // Treats what follows from `var` as it does what follows from a thread's
   // index.
   void KeepNothingFrom(Expr var) { of_thread_.insert(var); }
@@ -49,17 +52,17 @@ class KernelWriter : public Writer {
  private:
   void WriteStmt(const Stmt& stmt) final;
   void WriteFailure(const Assert& check) final;
-  bool HoldsBarrier(const Stmt& stmt);
+  static bool HoldsBarrier(const Stmt& stmt);
   bool FollowsThread(Expr value) const;
 
   bool has_barrier_ = false;
   bool has_global_barrier_ = false;
-  absl::flat_hash_map<const Stmt*, bool> holds_barrier_;
   absl::flat_hash_set<Expr> of_thread_;  // Indices, and Lets made from them.
   int checks_ = 0;
   int labels_ = 0;
   bool can_leave_ = false;  // Inside a statement that a thread may leave.
   std::string label_;       // What follows that statement, once it is needed.
+  std::string on_failure_;
 };
 
 }  // namespace heddle::c_family

@@ -53,7 +53,7 @@ constexpr std::string_view kTypes =
     "ulonglong ushort";
 
 constexpr std::string_view kPrefixes[] = {
-    "as_",  "atom_",   "atomic",  "cl_",     "cles_", "convert_",
+    "as_",  "atom_",   "atomic",  "cl_",     "cles_", "convert_", "cuda",
     "get_", "heddle_", "memory_", "tensor_", "vload", "vstore",
 };
 

@@ -38,8 +38,15 @@ Expr Identity(Context& context, Op op, Type type) {
 // Each method appends to `out` the statements that its result needs first.
 class Scalarizer {
  public:
-  explicit Scalarizer(const Vectors* native) : sweeper_(native) {}
+  Scalarizer(const Vectors* native, bool keeps_stores)
+      : sweeper_(native, keeps_stores) {}
 
+  Scalarized Run(const Block& body) && {
+    Block lowered = Lower(body);
+    return {std::move(lowered), std::move(tables_)};
+  }
+
+ private:
   Block Lower(const Block& block) {
     Block out;
     out.reserve(block.size());
@@ -49,17 +56,13 @@ class Scalarizer {
     return out;
   }
 
-  std::vector<ConstantBuffer> tables;
-
- private:
   void Lower(const Stmt& stmt, Block& out) {
     ExprMap<Expr> memo;
     auto prepare = [&](Expr e) { return Prepare(e, memo, out); };
     if (const auto* loop = std::get_if<For>(&stmt)) {
       const Expr begin = prepare(loop->begin);
       const Expr end = prepare(loop->end);
-      out.push_back(For{loop->var, begin, end, loop->kind, loop->max_extent,
-                        Lower(loop->body), loop->axis, loop->location});
+      out.push_back(Rebuilt(*loop, begin, end, Lower(loop->body)));
       return;
     }
     if (const auto* branch = std::get_if<If>(&stmt)) {
@@ -147,7 +150,7 @@ class Scalarizer {
     Expr offsets = MatchProgression(sources);
     if (!offsets) {
       const Expr table = context.NewVar("sources", Scalar::kPointer);
-      tables.push_back(
+      tables_.push_back(
           {{table, Scalar::kI32}, {sources.begin(), sources.end()}});
       offsets = Cast(Scalar::kI64,
                      LoadAt(table, Scalar::kI32, Start(context, lanes)));
@@ -179,6 +182,7 @@ class Scalarizer {
   }
 
   Sweeper sweeper_;
+  std::vector<ConstantBuffer> tables_;
   ExprMap<bool> has_vectors_;
   ExprMap<Expr> values_;  // Of the vector variables that are gone.
 };
@@ -186,9 +190,11 @@ class Scalarizer {
 }  // namespace
 
 Scalarized Scalarize(const Block& body, const Vectors* native) {
-  Scalarizer scalarizer(native);
-  Block lowered = scalarizer.Lower(body);
-  return {std::move(lowered), std::move(scalarizer.tables)};
+  return Scalarizer(native, /*keeps_stores=*/false).Run(body);
+}
+
+Scalarized MakeLanewise(const Block& body) {
+  return Scalarizer(nullptr, /*keeps_stores=*/true).Run(body);
 }
 
 }  // namespace heddle::c_family

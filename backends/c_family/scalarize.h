@@ -31,6 +31,11 @@ struct Scalarized {
 // Only Lets and Stores are copied, or put inside other statements.
 Scalarized Scalarize(const Block& body, const Vectors* native);
 
+// The first half of that, for a writer that looks at vector accesses itself.
+// Only Stores are left with vectors. Those have no vector variables, shuffles
+// or folds, so each can be scalarized alone, and then needs no table.
+Scalarized MakeLanewise(const Block& body);
+
 }  // namespace heddle::c_family
 
 #endif  // HEDDLE_BACKENDS_C_FAMILY_SCALARIZE_H_

@@ -131,7 +131,7 @@ Expr Sweeper::OriginOf(Expr pointer) const {
 void Sweeper::LowerStore(Store store, Block& out) {
   Context& context = store.value.context();
   const int lanes = store.value.type().lanes();
-  if (lanes == 1) {
+  if (lanes == 1 || keeps_stores_) {
     out.push_back(std::move(store));
     return;
   }

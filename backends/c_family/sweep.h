@@ -16,8 +16,9 @@ namespace heddle::c_family {
 // native. Its methods append their statements to `out`.
 class Sweeper {
  public:
-  // `native` may be null.
-  explicit Sweeper(const Vectors* native) : native_(native) {}
+  // `native` may be null. With `keeps_stores`, none is taken apart.
+  Sweeper(const Vectors* native, bool keeps_stores)
+      : native_(native), keeps_stores_(keeps_stores) {}
 
   void NoteAlias(Expr pointer, Expr of) {
     const Expr origin = OriginOf(of);
@@ -45,6 +46,7 @@ class Sweeper {
   bool Sweep(Store store, int width, Block& out);
 
   const Vectors* native_;
+  bool keeps_stores_;
   ExprMap<Expr> origins_;  // Of the pointers that Lets bind.
 };
 

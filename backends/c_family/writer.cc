@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <limits>
+#include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <variant>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/log/absl_check.h"
 #include "absl/strings/str_cat.h"
 #include "heddle/backends/c_family/atomics.h"
@@ -36,31 +34,6 @@ std::string_view CompoundOperator(Expr e) {
     return "";
   }
   return e.op() == Op::kAdd ? "+=" : e.op() == Op::kMul ? "*=" : "";
-}
-
-// Opens up the scopes that bind nothing, and that no failed check may leave.
-// Returns whether `block` holds a check.
-bool DropIdleScopes(Block& block) {
-  bool has_check = false;
-  Block kept;
-  kept.reserve(block.size());
-  for (Stmt& stmt : block) {
-    bool checks = std::holds_alternative<Assert>(stmt);
-    ForEachBlock(stmt, [&](Block& inner) { checks |= DropIdleScopes(inner); });
-    has_check |= checks;
-    auto* scope = std::get_if<If>(&stmt);
-    if (!checks && scope != nullptr && scope->condition.Is(1) &&
-        std::ranges::none_of(scope->then_body, [](const Stmt& inner) {
-          return std::holds_alternative<Let>(inner) ||
-                 std::holds_alternative<Allocate>(inner);
-        })) {
-      std::ranges::move(scope->then_body, std::back_inserter(kept));
-    } else {
-      kept.push_back(std::move(stmt));
-    }
-  }
-  block = std::move(kept);
-  return has_check;
 }
 
 }  // namespace
@@ -96,30 +69,40 @@ void Writer::WriteTable(const ConstantBuffer& table) {
   Line(absl::StrCat(line, table.values.empty() ? "0" : "", "};"));
 }
 
-void Writer::WriteBody(const Block& body) {
-  auto* vectors = unit().dialect().vectors();
+bool Writer::NoteNarrowAtomics(const Block& body) {
+  bool has_any = false;
   ForEachStmt(body, [&](const Stmt& stmt) {
     const auto* store = std::get_if<Store>(&stmt);
     if (store != nullptr && store->atomic &&
         store->value.type().bytes() <
             unit().dialect().style().least_atomic_bytes) {
       SetWordwise(store->symbol);
-      vectors = nullptr;
+      has_any = true;
     }
   });
-  Scalarized scalarized = Scalarize(body, vectors);
-  DropIdleScopes(scalarized.body);
+  return has_any;
+}
+
+void Writer::WriteBody(const Block& body) {
+  const Scalarized scalarized = Scalarize(
+      body, NoteNarrowAtomics(body) ? nullptr : unit().dialect().vectors());
   for (const ConstantBuffer& table : scalarized.tables) {
     WriteTable(table);
   }
   WriteBlock(scalarized.body);
 }
 
-void Writer::WriteBlock(const Block& block) {
+void Writer::WriteBlock(std::span<const Stmt> block) {
   NoteRepeats(block);
   std::vector<const Allocate*> live;
-  for (const Stmt& stmt : block) {
+  while (!block.empty()) {
     BeginStatement();
+    const Stmt& stmt = block.front();
+    const size_t taken = WriteRun(block);
+    block = block.subspan(std::max<size_t>(taken, 1));
+    if (taken > 0) {
+      continue;
+    }
     if (const auto* free = std::get_if<Free>(&stmt)) {
       const auto found = std::ranges::find(
           live, free->symbol, [](auto* made) { return made->buffer.symbol; });
@@ -242,7 +225,7 @@ std::string Writer::Assignment(const Store& store) {
   if (IsWordwise(store.symbol)) {
     EvaluateOnce(index);
     const Code arguments[] = {Address(store.symbol, element, index),
-                              ToStorage(unit(), element, Spell(value))};
+                              SpellStored(value)};
     return Call(WordwiseWrite(unit(), element, QualifiersOf(store.symbol)),
                 arguments, type)
         .text;
@@ -256,7 +239,7 @@ std::string Writer::Assignment(const Store& store) {
       EvaluateOnce(index);
     }
     op = "=";
-    stored = ToStorage(unit(), element, Spell(value));
+    stored = SpellStored(value);
   }
   return absl::StrCat(Element(store.symbol, element, index).text, " ", op, " ",
                       stored.text);

@@ -7,9 +7,10 @@
 #ifndef HEDDLE_BACKENDS_C_FAMILY_WRITER_H_
 #define HEDDLE_BACKENDS_C_FAMILY_WRITER_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
-#include <vector>
 
 #include "heddle/backends/c_family/expr_writer.h"
 #include "heddle/ir/expr.h"
@@ -50,8 +51,16 @@ class Writer : public ExprWriter {
   // For what goes around statements.
   virtual void WriteStmt(const Stmt& stmt);
 
+  // May write the first statements of what is left of a block in a way of its
+  // own, and then returns how many.
+  virtual size_t WriteRun(std::span<const Stmt>) { return 0; }
+
+  // The parts of WriteBody, for a writer that scalarizes as it goes. The first
+  // returns whether there are atomic stores narrower than the dialect's.
+  bool NoteNarrowAtomics(const Block& body);
+  void WriteBlock(std::span<const Stmt> block);
+
  private:
-  void WriteBlock(const Block& block);
   void WriteBranch(const If& branch);
   void WriteAssert(const Assert& check);
   void WriteStore(const Store& store);

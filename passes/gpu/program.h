@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -26,6 +27,13 @@ struct Limits {
   std::array<int64_t, 3> blocks_along = {(int64_t{1} << 31) - 1, 65535, 65535};
   int64_t shared_bytes = int64_t{48} << 10;   // Of a block.
   int64_t private_bytes = int64_t{16} << 10;  // Of a thread.
+  int64_t shared_alignment = 16;              // Of each buffer there.
+  // Whether copies to shared memory can overlap what threads compute.
+  bool has_async_copies = false;
+  // How many neighbouring threads can exchange values: see kButterfly. A power
+  // of two, which is 1 if none can.
+  int64_t warp_size = 1;
+  bool has_tensor_memory = false;
 };
 
 struct Kernel {
@@ -56,7 +64,8 @@ struct Kernel {
 
   // Lowered loop IR, vectors included, which every thread runs. Its loops are
   // serial, and each Allocate is of constant size and private to the thread.
-  // Atomic stores are only to global and shared memory.
+  // It is kTensor only on a device that has such memory, and otherwise kStack
+  // or kRegister. Atomic stores are only to global and shared memory.
   //
   // A failed Assert records its number and values, unless an earlier one has.
   // The thread then leaves the outermost statement around it that holds no
@@ -64,6 +73,22 @@ struct Kernel {
   // then do all threads that would meet it at a barrier.
   Block body;
 };
+
+// The atom of a loop by which threads exchange values, on a device with warps:
+//
+//   for bit in 0..5 { part[0] += part[0] }
+//
+// Like a Barrier, this is no mere hint. The body is one combining store, whose
+// value is read by the *partner*: the thread whose number in the block, x
+// first, differs only in `bit`. A thread with no partner stores nothing. The
+// bounds are constants that keep partners in one warp, and a thread runs the
+// loop only if all its partners do.
+inline constexpr std::string_view kButterfly = "butterfly";
+
+inline bool IsButterfly(const Stmt& stmt) {
+  const auto* loop = std::get_if<For>(&stmt);
+  return loop != nullptr && loop->atom == kButterfly;
+}
 
 // The kernel's Asserts, in written order. The first has the number 1.
 std::vector<const Assert*> ChecksOf(const Kernel& kernel);

@@ -1,0 +1,56 @@
+#include "heddle/backends/cuda/source/limits.h"
+
+#include <cstdint>
+#include <variant>
+
+#include "heddle/ir/traverse_stmt.h"
+
+namespace heddle::cuda {
+namespace {
+
+constexpr Architecture kHopper = {90, true};
+constexpr Architecture kBlackwell = {100, true};
+
+// The most that a block can have. One that we do not know gets the least of
+// any.
+int64_t SharedKibibytes(int number) {
+  switch (number) {
+    case 80:
+    case 87:
+      return 163;
+    case 90:
+    case 100:
+    case 103:
+    case 110:
+      return 227;
+    default:
+      return 99;
+  }
+}
+
+}  // namespace
+
+gpu::Limits LimitsOf(Architecture architecture) {
+  return {.shared_bytes = SharedKibibytes(architecture.number) << 10,
+          .has_async_copies = true,
+          .warp_size = kWarpSize,
+          .has_tensor_memory = architecture == kBlackwell};
+}
+
+Architecture LeastArchitecture(const Function& function) {
+  bool has_tensor_memory = false;
+  bool needs_hopper = false;
+  ForEachStmt(function.body, [&](const Stmt& stmt) {
+    if (const auto* allocate = std::get_if<Allocate>(&stmt)) {
+      has_tensor_memory |= allocate->memory == Memory::kTensor;
+    } else if (const auto* loop = std::get_if<For>(&stmt)) {
+      needs_hopper |=
+          loop->atom.starts_with("wgmma") || loop->atom.starts_with("bulk");
+    }
+  });
+  return has_tensor_memory ? kBlackwell
+         : needs_hopper    ? kHopper
+                           : Architecture();
+}
+
+}  // namespace heddle::cuda
