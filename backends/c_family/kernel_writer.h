@@ -40,6 +40,7 @@ class KernelWriter : public Writer {
   // fails there runs the line `on_failure`, and leaves only that scope.
   void WriteContained(std::span<const Stmt> statements, std::string on_failure);
 
+  static bool HoldsBarrier(const Stmt& stmt);
   static bool HoldsBarrier(std::span<const Stmt> block);
   // Treats what follows from `var` as it does what follows from a thread's
   // index.
@@ -52,7 +53,6 @@ class KernelWriter : public Writer {
  private:
   void WriteStmt(const Stmt& stmt) final;
   void WriteFailure(const Assert& check) final;
-  static bool HoldsBarrier(const Stmt& stmt);
   bool FollowsThread(Expr value) const;
 
   bool has_barrier_ = false;

@@ -25,6 +25,7 @@
 #include "heddle/passes/gpu/reduce.h"
 #include "heddle/passes/gpu/registers.h"
 #include "heddle/passes/gpu/storage.h"
+#include "heddle/passes/gpu/tensor_memory.h"
 #include "heddle/passes/gpu/threads.h"
 #include "heddle/passes/gpu/tidy.h"
 #include "heddle/passes/gpu/walks.h"
@@ -51,6 +52,7 @@ absl::Status Distribute(Nest& nest) {
   ABSL_CHECK(reach.BoundAllocations(nest.body));
   MapBlocks(nest, reach);
   HEDDLE_RETURN_IF_ERROR(ChooseBlockSize(nest, reach));
+  PrepareTensorMemory(nest, reach);
   NormalizeThreadLoops(nest, reach);
   Simplify(nest);
   ForEachStmt(nest.body, [&](const Stmt& stmt) {
@@ -61,7 +63,7 @@ absl::Status Distribute(Nest& nest) {
   });
   PinLoneStatements(nest);
   ReduceInTrees(nest);
-  PartitionAmongThreads(nest);
+  HEDDLE_RETURN_IF_ERROR(PartitionAmongThreads(nest));
   SplitIntoPhases(nest);
   return absl::OkStatus();
 }

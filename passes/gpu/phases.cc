@@ -67,6 +67,10 @@ class Splitter {
     if (std::ranges::none_of(statements, HoldsThreadLoop)) {
       return true;
     }
+    // A thread that fails would leave its partners waiting.
+    if (Holds(statements, IsButterfly) && Holds(statements, IsAssert)) {
+      return false;
+    }
     Footprint before;
     for (const Stmt& stmt : statements) {
       const Footprint own = footprints_.Of(Just(stmt));

@@ -1,6 +1,7 @@
 #include "heddle/passes/gpu/reduce.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -41,6 +42,32 @@ std::optional<Target> TargetOf(const Stmt& stmt) {
   }
   return Target{store->symbol, store->indices[0], *store->combine,
                 store->value.type().scalar()};
+}
+
+// Threads of one warp that differ only along some axes: `width` of them, with
+// numbers in the block `stride` apart. Both are powers of two.
+struct Team {
+  int64_t stride = 1;
+  int64_t width = 1;
+};
+
+// The largest teams that the threads along `free` make, in the order of their
+// ranks. Only at the block's end may one be short.
+Team TeamOf(const Nest& nest, Axes free) {
+  const Axes others = nest.thread_axes() & ~free;
+  const Axes lowest = free & (0U - free);
+  const Axes above = others & ~(lowest - 1);
+  const int64_t stride = nest.Count(lowest - 1);
+  // As far as the free axes follow each other.
+  const auto run =
+      static_cast<uint64_t>(nest.Count(free & ((above & (0U - above)) - 1)));
+  if (nest.limits.warp_size % stride != 0) {
+    return {};
+  }
+  const uint64_t most =
+      above == 0 ? std::bit_ceil(run) : uint64_t{1} << std::countr_zero(run);
+  return {stride,
+          std::min(static_cast<int64_t>(most), nest.limits.warp_size / stride)};
 }
 
 class Reducer {
@@ -132,18 +159,63 @@ class Reducer {
         stmt = std::move(step);
       }
     });
-    AddTree(target, part, free, after);
+    const Expr total = AddTree(target, part, free, after);
+    StoreTotal(target, total, free, after);
   }
 
-  void AddTree(const Target& target, Expr part, Axes free, Block& out) {
+  // Leaves each thread's `part` combined with those of the rest of its team.
+  Stmt Butterfly(const Target& target, Expr part, Team team) {
+    auto bit = [&](int64_t power) {
+      return context_.Index(std::countr_zero(static_cast<uint64_t>(power)));
+    };
+    For loop = {.begin = bit(team.stride),
+                .end = bit(team.stride * team.width),
+                .atom = std::string(kButterfly)};
+    loop.var = context_.NewVar(
+        "bit", kIndexType, {loop.begin.int_value(), loop.end.int_value() - 1});
+    Store step = StoreAt(LoadSymbol(part), LoadIndices(part)[0], part);
+    step.combine = target.op;
+    loop.body.emplace_back(std::move(step));
+    return loop;
+  }
+
+  // Returns the total, as the first thread finds it.
+  Expr AddTree(const Target& target, Expr part, Axes free, Block& out) {
     const Expr rank = nest_.Rank(free);
-    int64_t count = nest_.Count(free);
+    const Team team = TeamOf(nest_, free);
+    int64_t count = (nest_.Count(free) + team.width - 1) / team.width;
+    if (team.width > 1) {
+      out.push_back(nest_.OnAll(free, {Butterfly(target, part, team)}));
+    }
+    if (count == 1) {
+      return part;
+    }
     const Allocate buffer =
         NewBuffer(target.pointer.name() + ".tree", target.element,
                   context_.Index(count), Memory::kStack);
     const Expr tree = buffer.buffer.symbol;
     out.emplace_back(buffer);
-    out.push_back(nest_.OnAll(free, {StoreAt(tree, rank, part)}));
+    Stmt post = StoreAt(tree, rank, part);
+    if (team.width > 1) {
+      post = If{Eq(rank % team.width, 0),
+                {StoreAt(tree, rank / team.width, part)},
+                {}};
+    }
+    out.push_back(nest_.OnAll(free, {std::move(post)}));
+    if (kFanIn < count && count <= team.width) {
+      const Team first = {
+          team.stride,
+          static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count)))};
+      const Store fetch = StoreAt(LoadSymbol(part), rank,
+                                  count == first.width
+                                      ? LoadAt(tree, target.element, rank)
+                                      : LoadIfBelow(target, tree, rank, count));
+      out.push_back(
+          nest_.OnAll(free, {If{Lt(rank, first.width),
+                                {fetch, Butterfly(target, part, first)},
+                                {}}}));
+      return part;
+    }
     while (count > kFanIn) {
       const int64_t next = (count + kFanIn - 1) / kFanIn;
       const Store step =
@@ -151,9 +223,12 @@ class Reducer {
       out.push_back(nest_.OnAll(free, {If{Lt(rank, next), {step}, {}}}));
       count = next;
     }
+    return Fold(target, tree, context_.Index(0), 1, count);
+  }
+
+  void StoreTotal(const Target& target, Expr value, Axes free, Block& out) {
     Block last;
-    const Expr total = AppendLet(
-        "total", Fold(target, tree, context_.Index(0), 1, count), last);
+    const Expr total = AppendLet("total", value, last);
     // If no thread had a term, the address may be out of bounds.
     last.emplace_back(If{Ne(total, IdentityOf(target)),
                          {Store{.symbol = target.pointer,
@@ -173,15 +248,18 @@ class Reducer {
     Expr result = LoadAt(tree, target.element, first);
     for (int64_t offset = step; offset < count; offset += step) {
       const Expr index = Offset(first, context_.Index(offset));
-      const Expr exists = Lt(index, count);
-      result = Binary(
-          target.op, result,
-          offset + step <= count
-              ? LoadAt(tree, target.element, index)
-              : Select(exists, Load(tree, target.element, {&index, 1}, exists),
-                       IdentityOf(target)));
+      result = Binary(target.op, result,
+                      offset + step <= count
+                          ? LoadAt(tree, target.element, index)
+                          : LoadIfBelow(target, tree, index, count));
     }
     return result;
+  }
+
+  Expr LoadIfBelow(const Target& target, Expr tree, Expr index, int64_t count) {
+    const Expr exists = Lt(index, count);
+    return Select(exists, Load(tree, target.element, {&index, 1}, exists),
+                  IdentityOf(target));
   }
 
   Expr IdentityOf(const Target& target) {

@@ -7,6 +7,9 @@
 //       atomic s[i] += f(k, t)         ...the tree, in shared memory...
 //     }                                atomic s[i] += total
 //   }
+//
+// On a device with warps, the threads of each first exchange their parts in
+// registers, and only what is left needs a tree.
 
 #ifndef HEDDLE_PASSES_GPU_REDUCE_H_
 #define HEDDLE_PASSES_GPU_REDUCE_H_

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "heddle/ir/diagnostic.h"
 #include "heddle/ir/floor_division.h"
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
@@ -75,10 +76,15 @@ class Partitioner {
  public:
   explicit Partitioner(const Nest& nest) : nest_(nest) {}
 
+  const absl::Status& status() const { return status_; }
+
   void Visit(Block& block, Axes free) {
     for (size_t i = 0; i < block.size(); ++i) {
       Stmt& stmt = block[i];
-      if (auto* allocate = std::get_if<Allocate>(&stmt)) {
+      auto* allocate = std::get_if<Allocate>(&stmt);
+      if (allocate != nullptr && allocate->memory == Memory::kTensor) {
+        DealRows(*allocate, free, std::span(block).subspan(i + 1));
+      } else if (allocate != nullptr) {
         const bool is_asked =
             nest_.must_be_shared.contains(allocate->buffer.symbol);
         const bool is_shared =
@@ -95,6 +101,34 @@ class Partitioner {
   }
 
  private:
+  void DealRows(Allocate& allocate, Axes free, std::span<Stmt> scope) {
+    const Expr pointer = allocate.buffer.symbol;
+    if (free != 0 && !Deal(allocate, free, scope)) {
+      status_.Update(
+          Diagnostic(allocate.location,
+                     "cannot keep `" + pointer.name() +
+                         "` in tensor memory: a thread reaches only its own "
+                         "row there, and here threads may use each other's")
+              .Help("bind its rows to the same threads in every stage that "
+                    "uses it, or use `store_in(shared)`")
+              .status());
+      return;
+    }
+    // A layout may leave a wide gap after each row.
+    Int128 used = 1;
+    ForEachAccess(scope, [&](const Access& access) {
+      if (access.pointer == pointer) {
+        used = std::max(used, access.index.range().max + 1);
+      }
+    });
+    Int128 size = 1;
+    for (Expr factor : allocate.factors) {
+      size = std::min<Int128>(size * factor.int_value(), kSizeLimit);
+    }
+    allocate.factors = {
+        nest_.context->Index(static_cast<int64_t>(std::min(size, used)))};
+  }
+
   bool Deal(Allocate& allocate, Axes free, std::span<Stmt> scope) {
     const Expr pointer = allocate.buffer.symbol;
     std::vector<Use> uses;
@@ -245,12 +279,15 @@ class Partitioner {
 
   const Nest& nest_;
   ExprMap<Expr> definitions_;  // Of the variables that depend on the thread.
+  absl::Status status_;
 };
 
 }  // namespace
 
-void PartitionAmongThreads(Nest& nest) {
-  Partitioner(nest).Visit(nest.body, nest.thread_axes());
+absl::Status PartitionAmongThreads(Nest& nest) {
+  Partitioner partitioner(nest);
+  partitioner.Visit(nest.body, nest.thread_axes());
+  return partitioner.status();
 }
 
 }  // namespace heddle::gpu

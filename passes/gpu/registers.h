@@ -7,13 +7,15 @@
 #ifndef HEDDLE_PASSES_GPU_REGISTERS_H_
 #define HEDDLE_PASSES_GPU_REGISTERS_H_
 
+#include "absl/status/status.h"
 #include "heddle/passes/gpu/nest.h"
 
 namespace heddle::gpu {
 
 // Takes a nest whose lone statements are pinned. Afterwards an Allocate is
 // kShared exactly if it belongs to several threads, or the schedule said so.
-void PartitionAmongThreads(Nest& nest);
+// One that is kTensor stays so, or is refused.
+absl::Status PartitionAmongThreads(Nest& nest);
 
 }  // namespace heddle::gpu
 

@@ -105,6 +105,8 @@ class Placer {
         if (!IsAsked(life) && !PutInShared(life)) {
           PutInGlobal(life, 0);
         }
+      } else if (life.allocate->memory == Memory::kTensor) {
+        continue;
       } else if (bytes > kTinyBytes &&
                  private_bytes + bytes > PrivateBytes(nest_)) {
         life.allocate->memory = Memory::kHeap;

@@ -220,8 +220,8 @@ Allocate Allocator::Make(Expr symbol, Scalar element, const Request& request,
 
   const std::optional<int64_t> size = ConstantSize(allocate);
   const int64_t limit = request.memory ? kRequestedBytes : kSmallBytes;
-  if (request.memory == Memory::kShared) {
-    allocate.memory = size ? Memory::kShared : Memory::kHeap;
+  if (request.memory == Memory::kShared || request.memory == Memory::kTensor) {
+    allocate.memory = size ? *request.memory : Memory::kHeap;
   } else if (size && request.memory != Memory::kHeap &&
              *size <= limit / Type(element).bytes()) {
     const int64_t bytes = *size * Type(element).bytes();

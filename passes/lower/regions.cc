@@ -64,16 +64,17 @@ bool HasVectorLoop(std::span<Stage* const> stages) {
   });
 }
 
-// Outside a device's block, `shared` is the default memory.
+// Outside a device's block, `shared` and `tmem` are the default memory.
 std::optional<Memory> MemoryFor(const sched::LoopTree& tree,
                                 const sched::StoredFunc& stored) {
-  if (stored.producer->memory != Memory::kShared) {
-    return stored.producer->memory;
+  const std::optional<Memory> memory = stored.producer->memory;
+  if (memory != Memory::kShared && memory != Memory::kTensor) {
+    return memory;
   }
   for (const sched::Loop* loop = stored.first->parent;
        tree.for_grid && loop != nullptr; loop = loop->parent) {
     if (!loop->axis.empty()) {
-      return Memory::kShared;
+      return memory;
     }
   }
   return std::nullopt;
@@ -484,7 +485,8 @@ void Regions::Store(Region& region) {
               .Help("compute it in a tile of its consumer")
               .status();
     }
-    if (allocate.memory == Memory::kShared) {
+    if (allocate.memory == Memory::kShared ||
+        allocate.memory == Memory::kTensor) {
       allocate.location = producer.memory_at;
     }
     region.on_store.emplace_back(std::move(allocate));

@@ -124,7 +124,6 @@ absl::Status PadStorage(Editor& editor, Producer& producer) {
   return PadLayout(editor, producer, producer.axes[at].name, multiple, extra);
 }
 
-// `tmem` is local memory, which is the default.
 std::optional<Memory> MemoryNamed(const std::string& name) {
   if (name == "heap") {
     return Memory::kHeap;
@@ -134,6 +133,9 @@ std::optional<Memory> MemoryNamed(const std::string& name) {
   }
   if (name == "shared") {
     return Memory::kShared;
+  }
+  if (name == "tmem") {
+    return Memory::kTensor;
   }
   return name == "register" ? std::optional(Memory::kRegister) : std::nullopt;
 }

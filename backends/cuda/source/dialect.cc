@@ -23,7 +23,7 @@ using u64 = unsigned long long;
 #define INFINITY __int_as_float(0x7F800000)
 #define NAN __int_as_float(0x7FC00000)
 #endif
-#pragma nv_diag_suppress declared_but_not_referenced, set_but_not_used
+#pragma nv_diag_suppress declared_but_not_referenced, set_but_not_used, integer_sign_change
 )";
 
 struct Pattern {

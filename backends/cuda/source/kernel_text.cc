@@ -61,7 +61,9 @@ KernelText::KernelText(c_family::Unit& unit, CudaCpp& dialect,
 }
 
 void KernelText::Extend(std::unique_ptr<Extension> extension) {
-  extensions_.push_back(std::move(extension));
+  if (extension != nullptr) {
+    extensions_.push_back(std::move(extension));
+  }
 }
 
 absl::StatusOr<Entry> KernelText::Write(

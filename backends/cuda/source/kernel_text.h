@@ -67,7 +67,7 @@ class KernelText final : public c_family::KernelWriter {
              gpu::Kernel& kernel, Architecture architecture,
              std::string symbol);
 
-  // The earlier ones are asked first.
+  // The earlier ones are asked first. It ignores a null one.
   void Extend(std::unique_ptr<Extension> extension);
 
   // Appends the kernel to the unit. Its body reads `tables`.

@@ -7,6 +7,8 @@
 #include "heddle/backends/c_family/scalarize.h"
 #include "heddle/backends/cuda/source/dialect.h"
 #include "heddle/backends/cuda/source/kernel_text.h"
+#include "heddle/backends/cuda/source/shuffle.h"
+#include "heddle/backends/cuda/source/tensor_memory.h"
 #include "heddle/backends/cuda/source/wide.h"
 #include "heddle/ir/status_macros.h"
 
@@ -25,6 +27,8 @@ absl::StatusOr<Source> WriteSource(gpu::Program& program,
     KernelText text(
         unit, dialect, program, kernel, architecture,
         names.New(absl::StrCat("k", source.entries.size(), ".", kernel.name)));
+    text.Extend(TensorMemory(text));
+    text.Extend(Shuffles(text));
     text.Extend(WideAccesses(text));
     HEDDLE_ASSIGN_OR_RETURN(source.entries.emplace_back(),
                             std::move(text).Write(tables));

@@ -132,6 +132,16 @@ class Widener final : public Extension {
   }
 
   void Write(Store store) {
+    // A tail's length is needed by each move, twice.
+    for (const Expr root : {store.value, store.mask}) {
+      Walk(root, [&](Expr e) {
+        if (e.op() == Op::kBroadcast && e.type().is_integer() &&
+            !e.Has(Expr::kHasLoad)) {
+          text_.EvaluateOnce(e.operand(0));
+        }
+        return e.type().is_vector();
+      });
+    }
     ExprMap<Expr> staged;
     store.indices[0] = StageLoads(store.indices[0], staged);
     store.mask = StageLoads(store.mask, staged);
