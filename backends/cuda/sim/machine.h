@@ -4,10 +4,8 @@
 #ifndef HEDDLE_BACKENDS_CUDA_SIM_MACHINE_H_
 #define HEDDLE_BACKENDS_CUDA_SIM_MACHINE_H_
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -18,6 +16,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "heddle/backends/cuda/sim/counters.h"
+#include "heddle/backends/cuda/sim/launch.h"
 
 namespace heddle::cuda::sim {
 
@@ -49,15 +48,6 @@ struct Module {
 
   // Null if there is none.
   const Kernel* Find(std::string_view name) const;
-};
-
-struct Launch {
-  std::array<uint32_t, 3> grid = {1, 1, 1};
-  std::array<uint32_t, 3> block = {1, 1, 1};
-  size_t dynamic_shared_bytes = 0;
-  std::span<const std::byte> parameters;  // Kernel::parameter_bytes of them.
-  // A warp that goes round loops more often than this is a fault.
-  int64_t max_iterations = std::numeric_limits<int64_t>::max();
 };
 
 // Any number of threads may share one. All work is done by the time a call
