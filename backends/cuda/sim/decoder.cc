@@ -14,10 +14,10 @@ namespace {
 
 // The commonest first.
 constexpr bool (*kFamilies[])(Decoder&) = {
-    DecodeMove,       DecodeLoadOrStore, DecodeFloat,    DecodeInteger,
-    DecodeBits,       DecodeCompare,     DecodeConvert,  DecodeControl,
-    DecodeCollective, DecodeBarrier,     DecodeMbarrier, DecodeCopy,
-    DecodeAtomic,
+    DecodeMove,       DecodeLoadOrStore, DecodeFloat,     DecodeInteger,
+    DecodeBits,       DecodeCompare,     DecodeConvert,   DecodeControl,
+    DecodeCollective, DecodeBarrier,     DecodeMbarrier,  DecodeCopy,
+    DecodeAtomic,     DecodeMatrix,      DecodeWarpgroup, DecodeTensorMemory,
 };
 
 constexpr std::string_view kBadOperands = "has the wrong operands";

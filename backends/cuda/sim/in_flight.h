@@ -1,10 +1,10 @@
-// The registers of a warp that asynchronous instructions still hold.
+// Which of a warp's registers its wgmmas hold, and which it has touched since
+// the last `wgmma.fence`.
 
 #ifndef HEDDLE_BACKENDS_CUDA_SIM_IN_FLIGHT_H_
 #define HEDDLE_BACKENDS_CUDA_SIM_IN_FLIGHT_H_
 
-#include <algorithm>
-#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -13,85 +13,41 @@
 
 namespace heddle::cuda::sim {
 
+// The methods that return text give the fault, or null.
 class InFlight {
  public:
-  // Each counts its own groups of operations, which complete in order.
-  enum Queue : uint8_t { kWgmma, kTensorLoad };
-
-  bool any() const { return issued_ != completed_; }
-
-  // Until that group completes, nothing may write the register, nor read it if
-  // it `is_result`.
-  void Hold(Operand operand, Queue queue, uint64_t group, bool is_result) {
-    issued_[queue] = group;
-    if (!operand.is_constant) {
-      Tag(operand.id, {group, queue, is_result});
-    }
-  }
-  void Complete(Queue queue, uint64_t group) {
-    completed_[queue] = std::min(group, issued_[queue]);
-  }
-  uint64_t issued(Queue queue) const { return issued_[queue]; }
-
-  void Reset() {
-    issued_ = completed_ = {};
-    holds_.clear();
-  }
-
-  // What the instruction does too early, or null.
+  // Whether each instruction must go through Check.
+  bool any() const { return fences_ != 0; }
   const char* Check(Instruction::Role role,
-                    std::span<const Program::Mention> mentions) {
-    // The assembler gives both sides of such a move one register.
-    const Claim moved = role == Instruction::kMove ? Moved(mentions) : Claim();
-    for (const auto [id, is_written] : mentions) {
-      const Claim claim = Find(id);
-      if (moved.group != 0) {
-        if (is_written) {
-          Tag(id, moved);
-        }
-      } else if (claim.group == 0 || (!claim.is_result && !is_written)) {
-        continue;
-      } else if (claim.queue == kTensorLoad) {
-        return "uses the result of a tcgen05.ld before tcgen05.wait::ld";
-      } else if (!claim.is_result) {
-        return "overwrites an operand of a wgmma before wgmma.wait_group";
-      } else if (role != Instruction::kAccumulate || !is_written) {
-        return "uses an accumulator of a wgmma before wgmma.wait_group";
-      }
-    }
-    return nullptr;
-  }
+                    std::span<const Program::Mention> mentions);
+
+  void Fence(size_t register_count);
+  // Holds the registers until their group completes. `shape` is not zero.
+  const char* Issue(std::span<const Operand> accumulators,
+                    std::span<const Operand> operands, int shape);
+  void Commit() { ++committed_; }
+  // Completes all but that many groups.
+  void Wait(uint64_t pending);
+
+  void Reset() { *this = {}; }
 
  private:
-  struct Claim {
-    uint64_t group = 0;  // Zero for none.
-    Queue queue = kWgmma;
-    bool is_result = false;
+  struct Register {
+    uint64_t group = 0;  // The last that held it, from 1.
+    bool is_accumulator = false;
+    int shape = 0;  // Of the wgmma that wrote it last, if one did.
+    // The count of fences at its last accesses.
+    uint64_t read_at = 0;
+    uint64_t written_at = 0;
   };
 
-  Claim Find(uint32_t id) const {
-    return id < holds_.size() && holds_[id].group > completed_[holds_[id].queue]
-               ? holds_[id]
-               : Claim();
-  }
+  bool IsHeld(const Register& state) const { return state.group > completed_; }
+  const char* CheckWrite(const Register& state) const;
 
-  Claim Moved(std::span<const Program::Mention> mentions) const {
-    for (const auto [id, is_written] : mentions) {
-      if (!is_written && Find(id).is_result) {
-        return Find(id);
-      }
-    }
-    return {};
-  }
-
-  void Tag(uint32_t id, Claim claim) {
-    holds_.resize(std::max<size_t>(holds_.size(), id + 1));
-    holds_[id] = claim;
-  }
-
-  std::array<uint64_t, 2> issued_ = {};
-  std::array<uint64_t, 2> completed_ = {};
-  std::vector<Claim> holds_;  // By register.
+  uint64_t fences_ = 0;
+  uint64_t committed_ = 0;
+  uint64_t completed_ = 0;
+  std::vector<Register> registers_;
 };
 
 }  // namespace heddle::cuda::sim

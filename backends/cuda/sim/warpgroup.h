@@ -3,7 +3,6 @@
 #ifndef HEDDLE_BACKENDS_CUDA_SIM_WARPGROUP_H_
 #define HEDDLE_BACKENDS_CUDA_SIM_WARPGROUP_H_
 
-#include <array>
 #include <cstdint>
 
 #include "heddle/backends/cuda/sim/groups.h"
@@ -13,13 +12,8 @@ namespace heddle::cuda::sim {
 struct Warpgroup {
   static constexpr int kWarps = 4;
 
-  struct Member {
-    bool has_fenced = false;
-    Groups groups;  // Marked by times.
-  };
-
-  std::array<Member, kWarps> members;
   int agent = -1;  // Reads shared memory for its wgmmas.
+  Groups groups;   // Marked by times.
   // The warps that wait for the others, and at which instruction.
   int arrived = 0;
   uint32_t at = 0;
