@@ -29,9 +29,11 @@ std::string Text(const Triple& index) {
 
 }  // namespace
 
-Block::Block(const Program& program, const Launch& launch, GlobalMemory& memory)
+Block::Block(const Program& program, const Launch& launch, GlobalMemory& memory,
+             std::set<uint64_t>& watched)
     : ordering(Volume(launch.block)),
-      memories(memory, program, launch.dynamic_shared_bytes, launch.parameters),
+      memories(memory, watched, program, launch.dynamic_shared_bytes,
+               launch.parameters),
       program_(program),
       launch_(launch),
       counters_(program.code.size()) {

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,7 +35,8 @@ class Block {
     std::string message;
   };
 
-  Block(const Program& program, const Launch& launch, GlobalMemory& memory);
+  Block(const Program& program, const Launch& launch, GlobalMemory& memory,
+        std::set<uint64_t>& watched);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
 

@@ -63,6 +63,13 @@ TEST(RacesTest, LanesOfAWarpAreNotInStep) {
         {{"", "race"}, {"shfl.sync.idx.b32 %r1, %t, 0, 31, -1;", "race"}});
 }
 
+TEST(RacesTest, EveryReaderOfABroadcastIsChecked) {
+  Twins(R"(setp.eq.u32 %p0, %t, 0; @%p0 st.shared.u32 [%shared], 1;
+           setp.lt.u32 %p0, %t, 16; ? ld.shared.u32 %r0, [%shared];)",
+        "bar.warp.sync -1;",
+        {{"@%p0 bar.warp.sync 0xFFFF;", R"(thread \(16, 0, 0\).*race)"}}, {});
+}
+
 TEST(RacesTest, BytesOfAWordAreApart) {
   Twins("mad.wide.u32 %d0, %t, 2, %global; st.u16 [%d0], 1; st.u8 [%d0+?], 1;",
         "1", {{"2", "race: writes"}});

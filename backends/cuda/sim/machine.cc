@@ -4,6 +4,7 @@
 #include <cfenv>
 #include <cstring>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -252,15 +253,20 @@ absl::StatusOr<Profile> Machine::Run(const Kernel& kernel,
         absl::StrCat("kernel `", kernel.name, "` ", why));
   }
   const std::lock_guard lock(memory_->mutex());
-  Block block(*kernel.program, launch, *memory_);
   // The caller's thread may round otherwise, or flush subnormal numbers.
   std::fenv_t environment;
   std::fegetenv(&environment);
   std::fesetenv(FE_DFL_ENV);
-  const std::optional<Block::Failure> failure = block.RunGrid();
+  std::set<uint64_t> watched;
+  std::unique_ptr<Block> block;
+  std::optional<Block::Failure> failure;
+  do {
+    block = std::make_unique<Block>(*kernel.program, launch, *memory_, watched);
+    failure = block->RunGrid();
+  } while (block->memories.Rewind());
   std::fesetenv(&environment);
   if (!failure) {
-    return ProfileOf(*kernel.program, block.counters());
+    return ProfileOf(*kernel.program, block->counters());
   }
   return absl::Status(
       failure->fault == Fault::kAddress ? absl::StatusCode::kOutOfRange

@@ -42,6 +42,20 @@ TEST(MachineTest, KeepsAllocationsApart) {
   EXPECT_EQ(machine.allocated_bytes(), 400);
 }
 
+// The last store makes the launch start again, to watch the earlier load.
+TEST(MachineTest, AWriteToAnInputRepeatsNothing) {
+  const TestOutcome outcome =
+      RunBody(R"(
+    ld.global.u32 %r0, [input];
+    red.add.u32 [%mine+4096], %r0;
+    bar.sync 0;
+    setp.eq.u32 %p0, %t, 0; @%p0 st.global.u32 [input], 0;)",
+              {.declarations = ".global .u32 input = 5;"});
+  ASSERT_EQ(outcome.verdict(), "OK");
+  EXPECT_EQ(outcome.words[1024 + 31], 1024 + 31 + 5);
+  EXPECT_EQ(outcome.profile.total.global_stores.requests, 2);
+}
+
 TEST(MachineTest, RefusesLaunchesThatNoGpuWouldStart) {
   Machine machine;
   const Kernel kernel =

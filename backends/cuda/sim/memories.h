@@ -6,7 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,6 +15,7 @@
 #include "heddle/backends/cuda/sim/global_memory.h"
 #include "heddle/backends/cuda/sim/lanes.h"
 #include "heddle/backends/cuda/sim/ordering.h"
+#include "heddle/backends/cuda/sim/region.h"
 #include "heddle/backends/cuda/sim/shadow.h"
 #include "heddle/backends/cuda/sim/type.h"
 #include "heddle/backends/cuda/sim/warp.h"
@@ -44,10 +45,14 @@ struct Operation {
 
 class Memories {
  public:
-  Memories(GlobalMemory& global, const Program& program, size_t shared_bytes,
+  // `watched` has the allocations that get shadows from the start.
+  Memories(GlobalMemory& global, std::set<uint64_t>& watched,
+           const Program& program, size_t shared_bytes,
            std::span<const std::byte> parameters);
 
-  void StartBlock(uint32_t time) { shared_.shadow.set_horizon(time); }
+  void StartBlock(uint32_t time) { shared_.shadow->set_horizon(time); }
+  // If the launch stopped to add to `watched`, undoes it and returns true.
+  bool Rewind();
 
   // Sets where each lane's bytes are. Returns false after a fault.
   bool Reach(Warp& warp, const Request& request,
@@ -57,34 +62,25 @@ class Memories {
   std::byte* Reach(const Operation& operation, Space space, Use use,
                    uint64_t address, size_t size);
 
-  Shadow& shared_shadow() { return shared_.shadow; }
+  Shadow& shared_shadow() { return *shared_.shadow; }
   std::span<const std::byte> parameters() const { return parameters_; }
 
  private:
-  struct Region {
-    bool Holds(uint64_t start, size_t size) const {
-      return start - address < bytes.size() &&
-             size <= bytes.size() - (start - address);
-    }
-
-    uint64_t address = 0;
-    std::span<std::byte> bytes;
-    Shadow shadow;
-  };
-
   bool ReachSpace(Warp& warp, const Request& request,
                   const Lanes<uint64_t>& addresses, Lanes<std::byte*>& bytes);
   bool ReachPrivate(Warp& warp, const Request& request,
                     const Lanes<uint64_t>& addresses, Lanes<std::byte*>& bytes);
-  // Null after a fault.
+  // One that is ready for that use. Null after a fault.
   Region* Find(Warp& warp, int lane, Space space, Use use, uint64_t address,
                size_t size);
 
   GlobalMemory& global_;
+  std::set<uint64_t>& watched_;
+  bool must_rewind_ = false;
   std::vector<std::byte> parameters_;
   std::vector<std::byte> shared_bytes_;
   Region shared_;
-  std::deque<Region> regions_;  // The allocations that the launch has touched.
+  std::vector<Region> regions_;  // The allocations touched so far.
 };
 
 // "reads shared address 0x400"

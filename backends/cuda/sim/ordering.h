@@ -16,7 +16,7 @@
 namespace heddle::cuda::sim {
 
 // An access.
-struct Event {
+struct alignas(8) Event {
   // The time of a write that its thread has yet to wait for.
   static constexpr uint32_t kPending = std::numeric_limits<uint32_t>::max();
   static constexpr int kMaxAgents = 1 << 12;
@@ -73,17 +73,42 @@ class Ordering {
   int NewAgent() { return agents_++; }
   int agents() const { return agents_; }
 
-  // Whether the event is before whatever the thread does now.
+  // What is before whatever threads do now. It keeps copies of what a loop over
+  // lanes would otherwise load again after each store.
+  class Past {
+   public:
+    explicit Past(const Ordering& ordering)
+        : ordering_(ordering),
+          start_(ordering.block_start_),
+          length_(ordering.floor_ - start_),
+          threads_(ordering.threads_),
+          has_clocks_(ordering.has_clocks_) {}
+
+    bool Has(Event event, int thread) const {
+      if (event.time - start_ < length_ && event.agent < threads_) {
+        return true;
+      }
+      if (event.time < start_) {
+        return false;
+      }
+      return event.agent == thread
+                 ? event.time != Event::kPending
+                 : has_clocks_ && ordering_.PrecedesByClock(event, thread);
+    }
+
+   private:
+    const Ordering& ordering_;
+    uint32_t start_;
+    uint32_t length_;
+    int threads_;
+    bool has_clocks_;
+  };
+
   bool Precedes(Event event, int thread) const {
-    if (event.time < block_start_) {
-      return false;
-    }
-    if (event.agent == thread) {
-      return event.time != Event::kPending;
-    }
-    return (event.time < floor_ && IsThread(event)) ||
-           (has_clocks_ && PrecedesByClock(event, thread));
+    return Past(*this).Has(event, thread);
   }
+  // Whether a warp's lanes differ only in knowing their own events.
+  bool KnowTheSame(int warp) const { return views_[warp].size() <= 1; }
 
   // What every one of these lanes knows.
   Clock Knowledge(int warp, uint32_t lanes);

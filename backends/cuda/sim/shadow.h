@@ -53,12 +53,21 @@ class Shadow {
   // Checks and records an access. `precedes(event)` says if an earlier one is
   // ordered before it.
   template <typename Precedes>
-  Conflict Touch(size_t offset, size_t size, Use use, Event event,
-                 Precedes precedes) {
+  [[gnu::always_inline]] Conflict Touch(size_t offset, size_t size, Use use,
+                                        Event event, Precedes precedes) {
     const auto [first, last] = Cells(offset, size);
+    Page& page = pages_[offset / kPageBytes];
+    if (use >= Use::kAtomicRead && page.atomics.empty()) {
+      page.atomics.resize(page.cells.size());
+    }
+    Pair* atomics = page.atomics.empty()
+                        ? nullptr
+                        : &page.atomics[first - page.cells.data()];
     for (Cell* cell = first; cell != last; ++cell) {
-      const Conflict conflict = Touch(*cell, use, event, precedes);
-      if (conflict.exists) {
+      const Conflict conflict =
+          Touch(*cell, atomics == nullptr ? nullptr : atomics++, use, event,
+                precedes);
+      if (conflict.exists) [[unlikely]] {
         return conflict;
       }
     }
@@ -78,6 +87,10 @@ class Shadow {
   void Clear(size_t offset, size_t size) {
     const auto [first, last] = Cells(offset, size);
     std::fill(first, last, Cell());
+    if (Page& page = pages_[offset / kPageBytes]; !page.atomics.empty()) {
+      std::fill_n(&page.atomics[first - page.cells.data()], last - first,
+                  Pair());
+    }
   }
 
  private:
@@ -87,12 +100,12 @@ class Shadow {
   struct Cell {
     Event write;
     Pair reads;
-    Pair atomics;
   };
   // Its cells are as large as the accesses to it so far allow.
   struct Page {
     int shift = 6;
     std::vector<Cell> cells;
+    std::vector<Pair> atomics;  // By cell; empty until there is one.
   };
 
   std::pair<Cell*, Cell*> Cells(size_t offset, size_t size) {
@@ -105,58 +118,68 @@ class Shadow {
     return {first, first + (size >> page.shift)};
   }
 
-  [[gnu::noinline]] static void Refine(Page& page, int shift) {
-    std::vector<Cell> cells(kPageBytes >> shift);
-    if (!page.cells.empty()) {
-      for (size_t i = 0; i < cells.size(); ++i) {
-        cells[i] = page.cells[i >> (page.shift - shift)];
-      }
+  template <typename T>
+  static std::vector<T> Repeat(const std::vector<T>& coarse, int shift) {
+    std::vector<T> fine(coarse.size() << shift);
+    for (size_t i = 0; i < fine.size(); ++i) {
+      fine[i] = coarse[i >> shift];
     }
-    page = {shift, std::move(cells)};
+    return fine;
+  }
+
+  [[gnu::noinline]] static void Refine(Page& page, int shift) {
+    page = {shift, Repeat(page.cells, page.shift - shift),
+            Repeat(page.atomics, page.shift - shift)};
+    page.cells.resize(kPageBytes >> shift);
   }
 
   bool IsLive(Event event) const { return event.time >= horizon_; }
 
   template <typename Precedes>
-  Conflict Touch(Cell& cell, Use use, Event event, Precedes precedes) {
+  [[gnu::always_inline]] Conflict Touch(Cell& cell, Pair* atomics, Use use,
+                                        Event event, Precedes precedes) {
     const bool is_atomic = use >= Use::kAtomicRead;
     bool is_initialized = IsLive(cell.write);
     if (is_initialized && (use == Use::kReadOnly || !precedes(cell.write))) {
       return {true, cell.write};
     }
-    if (IsLive(cell.atomics[0])) [[unlikely]] {
-      for (const Event other : cell.atomics) {
+    if (atomics != nullptr) [[unlikely]] {
+      for (const Event other : *atomics) {
         if (!IsLive(other)) {
           continue;
         }
         is_initialized |= other.is_write;
-        if (!is_atomic && (other.is_write || event.is_write) &&
+        if (!is_atomic && (other.is_write || Writes(use)) &&
             (use == Use::kReadOnly || !precedes(other))) {
           return {true, other};
         }
       }
     }
     if (must_initialize_ && !is_initialized &&
-        (!event.is_write || use == Use::kAtomicUpdate)) {
+        (!Writes(use) || use == Use::kAtomicUpdate)) {
       return {true};
     }
-    if (event.is_write) {
+    if (Writes(use)) {
       for (const Event read : cell.reads) {
         if (IsLive(read) && !precedes(read)) {
           return {true, read};
         }
       }
     }
-    if (event.is_write && !is_atomic) {
+    if (Writes(use) && !is_atomic) {
       cell = {event};
+      if (atomics != nullptr) {
+        *atomics = {};
+      }
     } else {
-      Remember(is_atomic ? cell.atomics : cell.reads, event, precedes);
+      Remember(is_atomic ? *atomics : cell.reads, event, precedes);
     }
     return {};
   }
 
   template <typename Precedes>
-  void Remember(Pair& pair, Event event, Precedes precedes) const {
+  [[gnu::always_inline]] void Remember(Pair& pair, Event event,
+                                       Precedes precedes) const {
     const auto yields = [&](Event old) {
       return !IsLive(old) || (old.is_write <= event.is_write && precedes(old));
     };

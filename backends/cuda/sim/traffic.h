@@ -18,21 +18,27 @@ inline constexpr int kSectorBytes = 32;
 // The addresses are multiples of `size`.
 inline Traffic TrafficOf(const Lanes<uint64_t>& addresses, uint32_t lanes,
                          int size) {
+  int sectors = 1;
+  int distinct = 1;
+  bool is_sorted = true;
+  uint64_t last = addresses[First(lanes)];
+  for (const int lane : Each(lanes)) {
+    const uint64_t address = addresses[lane];
+    sectors += (address ^ last) >= kSectorBytes;
+    distinct += address != last;
+    is_sorted &= address >= last;
+    last = address;
+  }
+  if (is_sorted) {
+    return {1, sectors, (distinct * size + kSectorBytes - 1) / kSectorBytes};
+  }
   Lanes<uint64_t> sorted;
   int count = 0;
   for (const int lane : Each(lanes)) {
     sorted[count++] = addresses[lane];
   }
-  if (!std::is_sorted(sorted.begin(), sorted.begin() + count)) {
-    std::sort(sorted.begin(), sorted.begin() + count);
-  }
-  int sectors = 1;
-  int distinct = 1;
-  for (int i = 1; i < count; ++i) {
-    sectors += sorted[i] / kSectorBytes != sorted[i - 1] / kSectorBytes;
-    distinct += sorted[i] != sorted[i - 1];
-  }
-  return {1, sectors, (distinct * size + kSectorBytes - 1) / kSectorBytes};
+  std::sort(sorted.begin(), sorted.begin() + count);
+  return TrafficOf(sorted, kAllLanes >> (kLanes - count), size);
 }
 
 // There are 32 banks of 4 bytes. Accesses of 8 bytes go by half warps, and
@@ -45,11 +51,25 @@ inline int BankConflicts(const Lanes<uint64_t>& addresses, uint32_t lanes,
   const int width = 128 / unit;  // Lanes in a phase, and units in a row.
   int conflicts = 0;
   for (int first = 0; first < kLanes; first += width) {
+    const uint32_t phase = lanes & kAllLanes >> (kLanes - width) << first;
+    // Mostly each bank has one word to give, which is quicker to tell.
+    Lanes<uint32_t> latest;
+    for (const int lane : Each(phase)) {
+      const auto index = static_cast<uint32_t>(addresses[lane] >> shift);
+      latest[index & (width - 1)] = index;
+    }
+    uint32_t differences = 0;
+    for (const int lane : Each(phase)) {
+      const auto index = static_cast<uint32_t>(addresses[lane] >> shift);
+      differences |= latest[index & (width - 1)] ^ index;
+    }
+    if (differences == 0) {
+      continue;
+    }
     std::array<Lanes<uint32_t>, kLanes> units;
     Lanes<uint8_t> counts = {};
     int passes = 1;
-    for (const int lane :
-         Each(lanes & kAllLanes >> (kLanes - width) << first)) {
+    for (const int lane : Each(phase)) {
       const auto index = static_cast<uint32_t>(addresses[lane] >> shift);
       const uint32_t bank = index & (width - 1);
       int i = 0;
