@@ -3,7 +3,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
 def _heddle_compile_impl(ctx):
-    arguments = ctx.actions.args().add("compile")
+    arguments = ctx.actions.args().add("compile").add("--emit=library")
     arguments.add(ctx.outputs.header.dirname, format = "--output=%s")
     arguments.add(ctx.attr.target, format = "--target=%s")
     if ctx.attr.schedule:

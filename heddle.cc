@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "heddle/backends/backend.h"
+#include "heddle/backends/has_grid.h"
 #include "heddle/backends/interp/interpreter.h"
 #include "heddle/backends/interp/loop_interpreter.h"
 #include "heddle/ir/diagnostic.h"
@@ -89,11 +90,6 @@ class InterpretedLoops final : public Executable {
 
   Function function_;
 };
-
-bool HasGrid(std::string_view target) {
-  const auto backend = CreateBackend(target);
-  return backend.ok() && (*backend)->capabilities().has_grid;
-}
 
 std::vector<Pass> PassesFor(const Backend& backend) {
   std::vector<Pass> passes = StandardPipeline();

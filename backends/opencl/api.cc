@@ -6,13 +6,14 @@
 
 #include <atomic>
 #include <cstdio>
-#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
+#include "heddle/runtime/shared_library.h"
 
 namespace heddle::opencl {
 namespace {
@@ -83,44 +84,26 @@ constexpr std::pair<cl_int, const char*> kErrors[] = {
 
 std::atomic<bool> is_forked = false;
 
-absl::StatusOr<void*> OpenLibrary() {
-  constexpr int kMode = RTLD_NOW | RTLD_LOCAL;
-  void* library = nullptr;
-  if (const char* path = std::getenv("HEDDLE_OPENCL_LIBRARY"); path && *path) {
-    library = dlopen(path, kMode);
-  } else if (dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr) {
+std::vector<std::string> Candidates() {
+  if (dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr) {
     // The program links one, or a tool such as Oclgrind has preloaded its own.
-    library = dlopen(nullptr, kMode);
-  } else {
+    return {""};
+  }
+  return {
 #ifdef HEDDLE_OPENCL_LOADER  // That of the environment that built the program.
-    library = dlopen(HEDDLE_OPENCL_LOADER, kMode);
+      HEDDLE_OPENCL_LOADER,
 #endif
-    library = library != nullptr ? library : dlopen("libOpenCL.so.1", kMode);
-  }
-  if (library == nullptr) {
-    return absl::UnavailableError(
-        absl::StrCat("error: cannot load OpenCL: ", dlerror()));
-  }
-  return library;
+      "libOpenCL.so.1"};
 }
 
 absl::StatusOr<Api> Load() {
-  const absl::StatusOr<void*> library = OpenLibrary();
-  if (!library.ok()) {
-    return library.status();
-  }
+  SharedLibrary library("OpenCL", "HEDDLE_OPENCL_LIBRARY", Candidates());
   Api api;
-  const char* missing = nullptr;
-  const auto find = [&]<typename F>(F& function, const char* name) {
-    function = reinterpret_cast<F>(dlsym(*library, name));
-    missing = function == nullptr ? name : missing;
-  };
-#define HEDDLE_FIND(name) find(api.name, "cl" #name);
+#define HEDDLE_FIND(name) library.Find(api.name, "cl" #name);
   HEDDLE_OPENCL_FUNCTIONS(HEDDLE_FIND)
 #undef HEDDLE_FIND
-  if (missing != nullptr) {
-    return absl::UnavailableError(absl::StrCat(
-        "error: cannot load OpenCL: its library has no ", missing));
+  if (!library.status().ok()) {
+    return library.status();
   }
   pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
   return api;

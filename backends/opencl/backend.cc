@@ -107,14 +107,7 @@ class OpenClBackend final : public Backend {
   absl::StatusOr<StaticLibrary> EmitLibrary(
       const Function& /*function*/, const Artifact& /*description*/,
       std::string_view /*name*/) const override {
-    return Diagnostic({}, "`" + target() +
-                              "` compiles a kernel to an artifact, not to a "
-                              "library")
-        .Help(
-            "write one with `--emit artifact -o FILE`, and load it with "
-            "LoadSerializedArtifact in a program that links "
-            "@heddle//backends/opencl:device; docs/opencl.md shows how")
-        .status();
+    return plan::RefuseLibrary(target(), kTarget);
   }
 
   std::string variant_;

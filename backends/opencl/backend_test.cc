@@ -17,13 +17,13 @@
 #include "absl/strings/match.h"
 #include "gtest/gtest.h"
 #include "heddle/backends/opencl/api.h"
-#include "heddle/backends/opencl/binary_cache.h"
 #include "heddle/backends/opencl/device.h"
 #include "heddle/backends/opencl/hardware.h"
 #include "heddle/backends/opencl/programs.h"
 #include "heddle/heddle.h"
 #include "heddle/runtime/artifact.pb.h"
 #include "heddle/runtime/artifact_file.h"
+#include "heddle/runtime/plan/binary_cache.h"
 
 namespace heddle::opencl {
 namespace {
@@ -253,13 +253,13 @@ TEST_F(OpenClTest, KeepsProgramsInMemoryAndInAFolder) {
 
 TEST(BinaryCacheTest, ADamagedFileIsAMiss) {
   const std::string folder = testing::TempDir() + "/damaged";
-  ASSERT_TRUE(KeepBinary(folder, "123456789", "binary").ok());
-  EXPECT_EQ(FindBinary(folder, "123456789"), "binary");
-  EXPECT_EQ(FindBinary(folder, "other"), "");
+  ASSERT_TRUE(plan::KeepBinary(folder, "123456789", "binary").ok());
+  EXPECT_EQ(plan::FindBinary(folder, "123456789"), "binary");
+  EXPECT_EQ(plan::FindBinary(folder, "other"), "");
   // CRC-32C's check value.
   std::ofstream(folder + "/e3069283-9.bin", std::ios::app) << "!";
-  EXPECT_EQ(FindBinary(folder, "123456789"), "");
-  EXPECT_FALSE(KeepBinary("/dev/null/cache", "key", "binary").ok());
+  EXPECT_EQ(plan::FindBinary(folder, "123456789"), "");
+  EXPECT_FALSE(plan::KeepBinary("/dev/null/cache", "key", "binary").ok());
 }
 
 TEST_F(OpenClTest, AForkedChildIsRefusedAndDoesNotHang) {

@@ -11,36 +11,14 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "heddle/backends/opencl/module.h"
 #include "heddle/backends/opencl/programs.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/runtime/plan/block_limits.h"
 
 namespace heddle::opencl {
 namespace {
-
-// An artifact may have been compiled for a larger device.
-absl::Status CheckFits(const plan::Kernel& kernel, const DeviceInfo& device) {
-  const auto refuse = [&](const std::string& need, const std::string& limit) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("error: a block of `", kernel.symbol, "` has ", need,
-                     ", but the OpenCL device `", device.name, "` allows ",
-                     limit, "\nhelp: compile the kernel for this device"));
-  };
-  const auto& [x, y, z] = kernel.threads;
-  const auto& most = device.threads_along;
-  if (x > most[0] || y > most[1] || z > most[2] || x * y * z > device.threads) {
-    return refuse(absl::StrJoin(kernel.threads, " x ") + " threads",
-                  absl::StrCat(absl::StrJoin(most, " x "), ", and ",
-                               device.threads, " in all"));
-  }
-  if (kernel.shared_bytes > device.shared_bytes) {
-    return refuse(absl::StrCat(kernel.shared_bytes, " bytes of shared memory"),
-                  absl::StrCat(device.shared_bytes));
-  }
-  return absl::OkStatus();
-}
 
 class QueueDriver final : public plan::Driver {
  public:
@@ -91,7 +69,10 @@ class QueueDriver final : public plan::Driver {
     HEDDLE_RETURN_IF_ERROR(CheckApi());
     HEDDLE_RETURN_IF_ERROR(device_.Require(requirements, plan.name));
     for (const plan::Kernel& kernel : plan.kernels) {
-      HEDDLE_RETURN_IF_ERROR(CheckFits(kernel, device_));
+      HEDDLE_RETURN_IF_ERROR(plan::CheckFits(
+          kernel,
+          {device_.threads, device_.threads_along, device_.shared_bytes},
+          "the OpenCL device `" + device_.name + "`"));
     }
     HEDDLE_ASSIGN_OR_RETURN(SharedProgram program, programs_.Get(plan.code));
     return MakeModule(plan, std::move(program), queue_.get());

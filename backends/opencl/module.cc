@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/strings/str_cat.h"
 #include "heddle/backends/opencl/api.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/runtime/plan/block_limits.h"
 
 namespace heddle::opencl {
 namespace {
@@ -56,17 +56,9 @@ class Kernels final : public plan::Module {
                       std::span<const plan::Value> arguments) override {
     HEDDLE_RETURN_IF_ERROR(CheckApi());
     const plan::Kernel& described = plan_.kernels[kernel];
-    const absl::Status status =
-        Enqueue(kernels_[kernel].get(), described, blocks, arguments);
-    if (status.ok()) {
-      return absl::OkStatus();
-    }
-    const auto& [x, y, z] = described.threads;
-    return absl::Status(
-        status.code(),
-        absl::StrCat(status.message(), ", for ", blocks[0], " x ", blocks[1],
-                     " x ", blocks[2], " blocks of `", described.symbol,
-                     "`, each of ", x, " x ", y, " x ", z, " threads"));
+    return plan::DescribeLaunch(
+        Enqueue(kernels_[kernel].get(), described, blocks, arguments),
+        described, blocks);
   }
 
  private:

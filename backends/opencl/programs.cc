@@ -4,19 +4,16 @@
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "heddle/backends/opencl/binary_cache.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/runtime/plan/binary_cache.h"
 
 namespace heddle::opencl {
 namespace {
-
-constexpr size_t kProgramsInMemory = 64;
 
 // The program has an entry for each device of its context, and is built for
 // one.
@@ -57,22 +54,9 @@ Programs::Programs(cl_context context, const DeviceInfo& device)
 }
 
 absl::StatusOr<SharedProgram> Programs::Get(const std::string& source) {
-  std::unique_lock lock(mutex_);
-  const auto found = std::ranges::find(recent_, source, &Entry::source);
-  if (found != recent_.end()) {
-    recent_.splice(recent_.begin(), recent_, found);
-    return found->program;
-  }
-  lock.unlock();
-  HEDDLE_ASSIGN_OR_RETURN(SharedProgram program, folder_.empty()
-                                                     ? FromSource(source)
-                                                     : FromFolder(source));
-  lock.lock();
-  recent_.push_front({source, program});
-  if (recent_.size() > kProgramsInMemory) {
-    recent_.pop_back();
-  }
-  return program;
+  return recent_.Get(source, [&]() -> absl::StatusOr<SharedProgram> {
+    return folder_.empty() ? FromSource(source) : FromFolder(source);
+  });
 }
 
 absl::StatusOr<Owned<cl_program>> Programs::FromFolder(
@@ -80,7 +64,7 @@ absl::StatusOr<Owned<cl_program>> Programs::FromFolder(
   const std::string key =
       absl::StrCat(device_.platform_name, "\n", device_.name, "\n",
                    device_.driver_version, "\n", options_, "\n", source);
-  if (const std::string kept = FindBinary(folder_, key); !kept.empty()) {
+  if (const std::string kept = plan::FindBinary(folder_, key); !kept.empty()) {
     // A driver may refuse its own binary, say after a part of it has changed.
     if (auto program = FromBinary(kept); program.ok()) {
       return program;
@@ -89,7 +73,7 @@ absl::StatusOr<Owned<cl_program>> Programs::FromFolder(
   HEDDLE_ASSIGN_OR_RETURN(Owned<cl_program> program, FromSource(source));
   const absl::StatusOr<std::string> binary = BinaryOf(program.get());
   const absl::Status status =
-      binary.ok() ? KeepBinary(folder_, key, *binary) : binary.status();
+      binary.ok() ? plan::KeepBinary(folder_, key, *binary) : binary.status();
   if (!status.ok()) {
     std::fprintf(stderr, "warning: HEDDLE_OPENCL_CACHE: %s\n",
                  std::string(status.message()).c_str());

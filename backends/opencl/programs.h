@@ -5,15 +5,14 @@
 
 #include <CL/cl.h>
 
-#include <list>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <type_traits>
 
 #include "absl/status/statusor.h"
 #include "heddle/backends/opencl/api.h"
 #include "heddle/backends/opencl/hardware.h"
+#include "heddle/runtime/plan/recent.h"
 
 namespace heddle::opencl {
 
@@ -30,11 +29,6 @@ class Programs {
   absl::StatusOr<SharedProgram> Get(const std::string& source);
 
  private:
-  struct Entry {
-    std::string source;
-    SharedProgram program;
-  };
-
   absl::StatusOr<Owned<cl_program>> FromFolder(const std::string& source) const;
   absl::StatusOr<Owned<cl_program>> FromSource(const std::string& source) const;
   absl::StatusOr<Owned<cl_program>> FromBinary(const std::string& binary) const;
@@ -44,8 +38,7 @@ class Programs {
   const DeviceInfo& device_;
   std::string options_;
   std::string folder_;
-  std::mutex mutex_;
-  std::list<Entry> recent_;  // The most recently used first.
+  plan::Recent<SharedProgram> recent_;
 };
 
 }  // namespace heddle::opencl

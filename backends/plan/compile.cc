@@ -6,11 +6,13 @@
 #include <numeric>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "absl/log/absl_check.h"
+#include "absl/strings/str_cat.h"
 #include "heddle/backends/plan/assembler.h"
 #include "heddle/runtime/half.h"
 #include "heddle/runtime/plan/plan.h"
@@ -199,6 +201,15 @@ absl::StatusOr<std::string> Compile(const gpu::Program& program,
   }
   StepCompiler(program, plan).Emit(program.steps);
   return Serialize(plan);
+}
+
+absl::Status RefuseLibrary(std::string_view target, std::string_view backend) {
+  return absl::UnimplementedError(absl::StrCat(
+      "error: `", target,
+      "` compiles a kernel to an artifact, not to a library\nhelp: write one "
+      "with `--emit artifact -o FILE`, and load it with LoadSerializedArtifact "
+      "in a program that links @heddle//backends/",
+      backend, ":device; docs/", backend, ".md shows how"));
 }
 
 }  // namespace heddle::plan

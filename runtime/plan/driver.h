@@ -63,6 +63,10 @@ class Driver {
   virtual std::string_view name() const = 0;
   // Where its tensors are.
   virtual DLDevice device() const = 0;
+  // Whether kernels use tensors of that type where they are.
+  virtual bool Reaches(DLDeviceType type) const {
+    return type == device().device_type;
+  }
 
   // `bytes` is a positive multiple of 4. kResourceExhausted if there is no
   // room.
@@ -82,8 +86,13 @@ class Driver {
   // Returns when all commands so far have ended, even if it fails.
   virtual absl::Status Wait() = 0;
 
-  // For a tensor with this device's type, whose data is not null. If it cannot
-  // be used, the message ends a sentence that starts with the parameter's name.
+  // Ends a call that has copied no tensor. A driver whose user orders later
+  // work after the call's may return at once.
+  virtual absl::Status Conclude() { return Wait(); }
+
+  // For a tensor of a type that it reaches, whose data is not null. If it
+  // cannot be used, the message ends a sentence that starts with the
+  // parameter's name.
   virtual absl::StatusOr<Region> Locate(const DLTensor& tensor,
                                         bool is_written) = 0;
 };

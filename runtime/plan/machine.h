@@ -27,7 +27,8 @@ struct LoadedPlan {
   int64_t failure_words = 0;  // Enough for the record of any kernel.
 };
 
-// Returns when the device has finished, whether or not the call fails.
+// Returns when the device has finished, whether or not the call fails, unless
+// Driver::Conclude lets it return sooner.
 absl::Status Run(const LoadedPlan& loaded, Driver& driver, Pool& pool,
                  std::span<const Argument> arguments);
 

@@ -1,5 +1,6 @@
 #include "heddle/runtime/plan/tensors.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -76,7 +77,7 @@ absl::Status Tensors::Locate(size_t parameter) {
   Entry& entry = entries_[parameter];
   const DLDeviceType type = entry.given->device.device_type;
   const DLDeviceType own = driver_.device().device_type;
-  entry.is_on_device = type == own;
+  entry.is_on_device = driver_.Reaches(type);
   if (!entry.is_on_device && !IsOnHost(type)) {
     return declared.Error(
         "must be in host memory or on a device of DLPack type " +
@@ -194,6 +195,10 @@ absl::Status Tensors::CopyPacked(size_t parameter) {
 }
 
 absl::Status Tensors::Finish() {
+  if (std::ranges::all_of(
+          entries_, [](const Entry& entry) { return entry.copy == nullptr; })) {
+    return driver_.Conclude();
+  }
   const auto comes_back = [&](size_t i) {
     return entries_[i].copy != nullptr && signature_.parameters[i].is_written();
   };

@@ -45,7 +45,8 @@ class Tensors {
   // Of the first element.
   absl::StatusOr<Address> AddressOf(size_t parameter);
 
-  // Waits until the written tensors have their values.
+  // Waits until the written tensors have their values, or, if none was copied,
+  // for as long as Driver::Conclude does.
   absl::Status Finish();
 
  private:

@@ -122,9 +122,9 @@ absl::Status WriteInPlace(const FileContents& file) {
                        file.bytes);
 }
 
-absl::Status CannotWrite(const FileContents& file, const absl::Status& cause) {
-  return absl::InvalidArgumentError(absl::StrCat(
-      "cannot write ", file.destination.path, ": ", cause.message()));
+absl::Status CannotWrite(const std::string& path, const absl::Status& cause) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("cannot write ", path, ": ", cause.message()));
 }
 
 // Follows links, also to a file that is not there yet, but stops at one of this
@@ -225,6 +225,14 @@ bool Destination::Collides(const Destination& other) const {
   return resolved == other.resolved && resolved != "/dev/null";
 }
 
+absl::StatusOr<Destination> PrepareToWrite(const std::string& path) {
+  absl::StatusOr<Destination> found = Destination::Find(path);
+  if (!found.ok()) {
+    return CannotWrite(path, found.status());
+  }
+  return found;
+}
+
 absl::Status WriteFiles(std::span<const FileContents> files) {
   // Streams cannot be taken back, so they wait until the files are staged. They
   // may also block, which is why an interrupt must be able to end a write.
@@ -240,7 +248,7 @@ absl::Status WriteFiles(std::span<const FileContents> files) {
       absl::StatusOr<std::string> temporary =
           WriteBeside(file.destination.resolved, file.bytes);
       if (!temporary.ok()) {
-        return CannotWrite(file, temporary.status());
+        return CannotWrite(file.destination.path, temporary.status());
       }
       staged.emplace_back(&file, *std::move(temporary));
     }
@@ -248,7 +256,7 @@ absl::Status WriteFiles(std::span<const FileContents> files) {
   for (const FileContents& file : files) {
     if (file.destination.kind != Destination::Kind::kFile) {
       if (const absl::Status status = WriteInPlace(file); !status.ok()) {
-        return CannotWrite(file, status);
+        return CannotWrite(file.destination.path, status);
       }
     }
   }
@@ -256,7 +264,7 @@ absl::Status WriteFiles(std::span<const FileContents> files) {
     const auto& [file, temporary] = staged.back();
     if (std::rename(temporary.c_str(), file->destination.resolved.c_str()) !=
         0) {
-      return CannotWrite(*file, Failure());
+      return CannotWrite(file->destination.path, Failure());
     }
   }
   return absl::OkStatus();

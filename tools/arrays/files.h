@@ -36,6 +36,10 @@ struct Destination {
   int descriptor = -1;
 };
 
+// Destination::Find, with an error that reads "cannot write PATH: CAUSE", as
+// those of WriteFiles do.
+absl::StatusOr<Destination> PrepareToWrite(const std::string& path);
+
 struct FileContents {
   Destination destination;
   std::string bytes;

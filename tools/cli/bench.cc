@@ -9,6 +9,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/runtime/device.h"
+#include "heddle/runtime/meter.h"
 #include "heddle/tools/cli/commands.h"
 #include "heddle/tools/cli/console.h"
 #include "heddle/tools/cli/job.h"
@@ -61,36 +63,91 @@ std::string Duration(double seconds) {
                      : absl::StrFormat("%.4g s", seconds);
 }
 
+// What `bench` has found, in its two forms.
+struct Figures {
+  std::string summary;  // Part of a line.
+  std::string details;  // Whole lines.
+  std::string json;     // Members of an object.
+};
+
+absl::StatusOr<Figures> Time(const Job& job, int64_t runs) {
+  HEDDLE_ASSIGN_OR_RETURN(const std::vector<double> times, TimeRuns(job, runs));
+  const double median =
+      (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+  return Figures{.summary = absl::StrFormat("median %s, min %s, of %d runs",
+                                            Duration(median),
+                                            Duration(times[0]), times.size()),
+                 .json = absl::StrFormat(R"("median_s": %.6g, "min_s": %.6g)",
+                                         median, times[0])};
+}
+
+std::string Words(std::string name) {
+  std::ranges::replace(name, '_', ' ');
+  return name;
+}
+
+// Counts are the same each time, so one run is enough.
+absl::StatusOr<Figures> CountOneRun(const Job& job, Meter meter) {
+  constexpr size_t kWastesShown = 10;
+  HEDDLE_ASSIGN_OR_RETURN(const Reading reading,
+                          meter([&] { return job.Call(); }));
+  Figures figures = {.summary = "one run, counted and not timed"};
+  for (const auto& [name, value] : reading.totals) {
+    absl::StrAppendFormat(&figures.json, R"("%s": %d, )", name, value);
+    absl::StrAppendFormat(&figures.details, "%14d  %s\n", value, Words(name));
+  }
+  if (!reading.wastes.empty()) {
+    figures.details += "Where, by the lines of `heddle show --stage asm`:\n";
+  }
+  figures.json += R"("wastes": [)";
+  for (size_t i = 0; i < reading.wastes.size(); ++i) {
+    const auto& [kernel, line, instruction, depth, count] = reading.wastes[i];
+    absl::StrAppendFormat(
+        &figures.json,
+        R"(%s{"kernel": "%s", "line": %d, "instruction": "%s", )"
+        R"("loop_depth": %d, "%s": %d})",
+        i == 0 ? "" : ", ", kernel, line, instruction, depth, count.name,
+        count.value);
+    if (i < kWastesShown) {
+      absl::StrAppendFormat(
+          &figures.details, "%14d  %s: %s, line %d, %s, at loop depth %d\n",
+          count.value, Words(count.name), kernel, line, instruction, depth);
+    }
+  }
+  figures.json += "]";
+  if (reading.wastes.size() > kWastesShown) {
+    absl::StrAppendFormat(&figures.details, "%16sand %d more: see --json\n", "",
+                          reading.wastes.size() - kWastesShown);
+  }
+  return figures;
+}
+
 absl::Status Bench(const Options& options) {
   HEDDLE_ASSIGN_OR_RETURN(const std::unique_ptr<Job> job,
                           Job::Create(options, /*repeated=*/true));
-  HEDDLE_ASSIGN_OR_RETURN(const std::vector<double> times,
-                          TimeRuns(*job, options.runs));
+  const Meter meter = FindMeter(TargetName::Parse(options.target).name);
+  HEDDLE_ASSIGN_OR_RETURN(
+      const Figures figures,
+      meter != nullptr ? CountOneRun(*job, meter) : Time(*job, options.runs));
   HEDDLE_ASSIGN_OR_RETURN(std::string verdict, job->Finish());
-  const double median =
-      (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   if (!options.json) {
     const std::string schedule =
         options.schedule.empty() ? "auto" : options.schedule;
     return PrintBeside(
         job->outputs(),
-        absl::StrFormat("%s%s -t %s: median %s, min %s, of %d runs; "
-                        "compiled in %s\n%s",
-                        job->program().kernel.name,
-                        job->program().function ? "" : " -s " + schedule,
-                        options.target, Duration(median), Duration(times[0]),
-                        times.size(), Duration(job->compile_seconds()),
-                        verdict));
+        absl::StrFormat(
+            "%s%s -t %s: %s; compiled in %s\n%s%s", job->program().kernel.name,
+            job->program().function ? "" : " -s " + schedule, options.target,
+            figures.summary, Duration(job->compile_seconds()), figures.details,
+            verdict));
   }
   if (!verdict.empty()) {
     verdict.pop_back();
     Note(verdict);
   }
-  return PrintBeside(
-      job->outputs(),
-      absl::StrFormat(
-          "{\"compile_s\": %.6g, \"median_s\": %.6g, \"min_s\": %.6g}\n",
-          job->compile_seconds(), median, times[0]));
+  return PrintBeside(job->outputs(),
+                     absl::StrFormat("{\"compile_s\": %.6g, %s}\n",
+                                     job->compile_seconds(), figures.json));
 }
 
 }  // namespace
@@ -103,7 +160,8 @@ Command BenchCommand() {
           R"(Takes the arguments of `heddle run`. Warms the kernel up, and then times it for
 half a second or more. Inouts get their first values back before each run,
 outside the timing. On a device, the arrays stay there between runs.
-HEDDLE_THREADS sets the number of threads of `cpu`.
+HEDDLE_THREADS sets the number of threads of `cpu`. A simulator runs the kernel
+once, and reports what it counts in place of a time.
 
   heddle bench examples/blur.hd -s cpu --size H=2560 --size W=1536
 )",

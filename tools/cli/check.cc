@@ -6,7 +6,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "heddle/backends/backend.h"
+#include "heddle/backends/has_grid.h"
 #include "heddle/heddle.h"
 #include "heddle/tools/cli/commands.h"
 #include "heddle/tools/cli/console.h"
@@ -52,9 +52,7 @@ absl::Status CheckPasses(const Function& function, const Options& options) {
 
 // Only the user's passes and a device's limits can refuse a legal schedule.
 bool MayRefuseLoops(const Options& options) {
-  const auto backend = CreateBackend(options.target);
-  return !options.passes.empty() ||
-         (backend.ok() && (*backend)->capabilities().has_grid);
+  return !options.passes.empty() || HasGrid(options.target);
 }
 
 // Adds each new refusal to `refusals`, and returns the schedules that pass.

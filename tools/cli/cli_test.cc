@@ -213,6 +213,14 @@ TEST_F(CliTest, BenchRestoresInouts) {
             "z: f32[] = 2\n");
 }
 
+TEST_F(CliTest, CompileWritesAnArtifactWhereThereAreNoLibraries) {
+  const std::string add = "compile k.hd -k add -t opencl:generic ";
+  ExpectFailures(1, {{add + "-o out --emit library", "not to a library"}});
+  EXPECT_THAT(Heddle(add + "-o out").err, HasSubstr("out/add.pb is an"));
+  Output(add + "-o add.pb --emit artifact");
+  EXPECT_EQ(Read("out/add.pb"), Read("add.pb"));
+}
+
 TEST_F(CliTest, CheckReportsEveryRefusal) {
   EXPECT_EQ(Output("check k.hd -s wide"), "add: ok under wide\n");
   Write("bad.hd",

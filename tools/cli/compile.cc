@@ -44,19 +44,19 @@ absl::Status Write(std::vector<File> files, const Options& options) {
     if (std::error_code error; fs::equivalent(file.path, options.file, error)) {
       return CannotWrite(file.path, "it is the input");
     }
-    auto destination = arrays::Destination::Find(file.path);
-    if (!destination.ok()) {
-      return CannotWrite(file.path, destination.status().message());
-    }
-    contents.push_back({*std::move(destination), std::move(file.bytes)});
+    HEDDLE_ASSIGN_OR_RETURN(arrays::Destination destination,
+                            arrays::PrepareToWrite(file.path));
+    contents.push_back({std::move(destination), std::move(file.bytes)});
   }
-  const absl::Status status = arrays::WriteFiles(contents);
-  return status.ok() ? status : ErrorAt({}, status.message());
+  return arrays::WriteFiles(contents);
 }
 
 // Makes the folder if it is missing, and takes it away again on failure.
-absl::Status WriteLibrary(Library library, const Options& options) {
+absl::Status WriteInFolder(std::vector<File> files, const Options& options) {
   const fs::path folder = options.product;
+  for (File& file : files) {
+    file.path = folder / file.path;
+  }
   std::error_code error;
   std::vector<fs::path> missing;
   for (fs::path at = folder;
@@ -67,12 +67,8 @@ absl::Status WriteLibrary(Library library, const Options& options) {
   }
   fs::create_directories(folder, error);
   const absl::Status status =
-      error
-          ? CannotWrite(folder.string(), error.message())
-          : Write({{folder / (library.name + ".h"), std::move(library.header)},
-                   {folder / ("lib" + library.name + ".a"),
-                    std::move(library.archive)}},
-                  options);
+      error ? CannotWrite(folder.string(), error.message())
+            : Write(std::move(files), options);
   if (!status.ok()) {
     for (const fs::path& made : missing) {
       rmdir(made.c_str());
@@ -109,6 +105,14 @@ absl::StatusOr<Function> LoadLoops(const Options& options) {
   return LoopsOf(program, options);
 }
 
+absl::StatusOr<std::string> ArtifactBytes(Function function,
+                                          const Options& options) {
+  HEDDLE_ASSIGN_OR_RETURN(
+      const Artifact artifact,
+      CompileArtifact(std::move(function), CompileOptionsOf(options)));
+  return SerializeArtifact(artifact);
+}
+
 absl::StatusOr<std::string> FileBytes(const Options& options) {
   if (options.emit == "kernel") {
     return KernelBytes(options);
@@ -120,22 +124,51 @@ absl::StatusOr<std::string> FileBytes(const Options& options) {
         LowerForTarget(std::move(function), CompileOptionsOf(options)));
     return Serialize(function);
   }
-  HEDDLE_ASSIGN_OR_RETURN(
-      const Artifact artifact,
-      CompileArtifact(std::move(function), CompileOptionsOf(options)));
-  return SerializeArtifact(artifact);
+  return ArtifactBytes(std::move(function), options);
+}
+
+bool WritesFolder(const Options& options) {
+  return options.emit.empty() || options.emit == "library";
+}
+
+// A library; or, if none was asked for by name and the target has none, an
+// artifact.
+absl::Status CompileToFolder(const Options& options) {
+  HEDDLE_ASSIGN_OR_RETURN(Function function, LoadLoops(options));
+  absl::StatusOr<Library> library = CompileLibrary(
+      function, CompileOptionsOf(options), options.function_name);
+  if (library.ok()) {
+    return WriteInFolder(
+        {{library->name + ".h", std::move(library->header)},
+         {"lib" + library->name + ".a", std::move(library->archive)}},
+        options);
+  }
+  if (!options.emit.empty() || !absl::IsUnimplemented(library.status())) {
+    return library.status();
+  }
+  // CompileLibrary has checked that it is an identifier.
+  const std::string name =
+      (options.function_name.empty() ? function.name : options.function_name) +
+      ".pb";
+  HEDDLE_ASSIGN_OR_RETURN(std::string bytes,
+                          ArtifactBytes(std::move(function), options));
+  HEDDLE_RETURN_IF_ERROR(WriteInFolder({{name, std::move(bytes)}}, options));
+  Note(absl::StrCat("`", options.target, "` has no libraries; ",
+                    (fs::path(options.product) / name).string(),
+                    " is an artifact, for LoadSerializedArtifact"));
+  return absl::OkStatus();
 }
 
 absl::Status CheckUsage(const Options& options) {
   const std::vector<std::string> kinds = {"library", "ir", "kernel",
                                           "artifact"};
-  if (std::ranges::count(kinds, options.emit) == 0) {
+  if (!options.emit.empty() && std::ranges::count(kinds, options.emit) == 0) {
     return Diagnostic({}, absl::StrCat("cannot emit `", options.emit, "`"))
         .Suggest(options.emit, kinds)
         .Help("`--emit` takes " + absl::StrJoin(kinds, ", "))
         .status();
   }
-  const bool is_library = options.emit == "library";
+  const bool is_library = WritesFolder(options);
   if (options.product.empty() || (is_library && options.product == "-")) {
     return ErrorAt({}, absl::StrCat("`heddle compile` needs `-o ",
                                     is_library ? "FOLDER`" : "FILE`"));
@@ -154,18 +187,13 @@ absl::Status CompileToFiles(const Options& options) {
   if (absl::Status status = CheckUsage(options); !status.ok()) {
     return WrongUsage(std::move(status));
   }
-  if (options.emit != "library") {
-    HEDDLE_ASSIGN_OR_RETURN(std::string bytes, FileBytes(options));
-    return Write({{options.product == "-" ? "/dev/stdout" : options.product,
-                   std::move(bytes)}},
-                 options);
+  if (WritesFolder(options)) {
+    return CompileToFolder(options);
   }
-  HEDDLE_ASSIGN_OR_RETURN(Function function, LoadLoops(options));
-  HEDDLE_ASSIGN_OR_RETURN(
-      Library library,
-      CompileLibrary(std::move(function), CompileOptionsOf(options),
-                     options.function_name));
-  return WriteLibrary(std::move(library), options);
+  HEDDLE_ASSIGN_OR_RETURN(std::string bytes, FileBytes(options));
+  return Write({{options.product == "-" ? "/dev/stdout" : options.product,
+                 std::move(bytes)}},
+               options);
 }
 
 }  // namespace
@@ -181,7 +209,8 @@ Command CompileCommand() {
   cc main.c -Iout out/libblur.a -lpthread -lm
 
 The code is for this machine's processor, unless -t names another. With
-`-t cpu:multi` it runs on any x86-64, in the best version for each.
+`-t cpu:multi` it runs on any x86-64, in the best version for each. A target
+that has no libraries, as a GPU, writes its artifact as FOLDER/KERNEL.pb.
 
 --emit chooses what -o gets:
 

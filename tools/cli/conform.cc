@@ -21,12 +21,6 @@ namespace {
 
 constexpr size_t kMaxKnownFailuresBytes = size_t{1} << 20;
 
-absl::Status FileError(const char* verb, const std::string& path,
-                       const absl::Status& cause) {
-  return ErrorAt(
-      {}, absl::StrCat("cannot ", verb, " `", path, "`: ", cause.message()));
-}
-
 absl::StatusOr<conformance::SuiteOptions> SuiteOptionsOf(
     const Options& options) {
   conformance::SuiteOptions suite = {.target = options.target,
@@ -37,7 +31,8 @@ absl::StatusOr<conformance::SuiteOptions> SuiteOptionsOf(
     const absl::StatusOr<std::string> text =
         arrays::ReadFile(options.known_failures, kMaxKnownFailuresBytes);
     if (!text.ok()) {
-      return FileError("read", options.known_failures, text.status());
+      return ErrorAt({}, absl::StrCat("cannot read `", options.known_failures,
+                                      "`: ", text.status().message()));
     }
     HEDDLE_ASSIGN_OR_RETURN(suite.known_failures,
                             conformance::ParseKnownFailures(*text));
@@ -66,11 +61,8 @@ absl::Status Conform(const Options& options) {
   HEDDLE_ASSIGN_OR_RETURN(const auto suite, SuiteOptionsOf(options));
   std::vector<arrays::FileContents> files;
   if (!options.junit.empty()) {
-    const auto destination = arrays::Destination::Find(options.junit);
-    if (!destination.ok()) {
-      return FileError("write", options.junit, destination.status());
-    }
-    files.push_back({*destination});
+    HEDDLE_ASSIGN_OR_RETURN(files.emplace_back().destination,
+                            arrays::PrepareToWrite(options.junit));
   }
 
   const auto report = conformance::RunSuite(suite);

@@ -83,6 +83,15 @@ absl::Status Job::MoveTo(plan::Queue& queue) {
   return absl::OkStatus();
 }
 
+absl::Status Job::Call() const {
+  absl::Status status = executable_->Call(arguments_);
+  // Nothing proves that loop IR is safe, so what a simulator finds is its
+  // fault.
+  return program_.function && absl::IsInternal(status)
+             ? absl::InvalidArgumentError(status.message())
+             : status;
+}
+
 absl::Status Job::Rewind() const {
   for (size_t i = 0; i < slots_.size(); ++i) {
     if (!slots_[i].Is(Array::Role::kInout)) {

@@ -28,7 +28,7 @@ class Job {
   static absl::StatusOr<std::unique_ptr<Job>> Create(const Options& options,
                                                      bool repeated);
 
-  absl::Status Call() const { return executable_->Call(arguments_); }
+  absl::Status Call() const;
 
   // Gives the inouts the values that they had at first.
   absl::Status Rewind() const;

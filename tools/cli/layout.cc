@@ -60,13 +60,10 @@ absl::Status Show(const layout::Value& value, const Options& options,
     grids = *std::move(made);
   }
   if (!options.svg.empty()) {
-    auto destination = arrays::Destination::Find(options.svg);
-    if (!destination.ok()) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "cannot write ", options.svg, ": ", destination.status().message()));
-    }
-    const bool takes_stdout = destination->descriptor == 1;
-    const arrays::FileContents file = {*std::move(destination),
+    HEDDLE_ASSIGN_OR_RETURN(arrays::Destination destination,
+                            arrays::PrepareToWrite(options.svg));
+    const bool takes_stdout = destination.descriptor == 1;
+    const arrays::FileContents file = {std::move(destination),
                                        FormatSvg(grids)};
     HEDDLE_RETURN_IF_ERROR(arrays::WriteFiles({&file, 1}));
     if (takes_stdout) {

@@ -68,13 +68,7 @@ absl::Status Write(const Function& function, const std::string& path) {
   if (path.empty() || path == "-") {
     return Print(file.bytes);
   }
-  absl::StatusOr<arrays::Destination> destination =
-      arrays::Destination::Find(path);
-  if (!destination.ok()) {
-    return ErrorAt({}, absl::StrCat("cannot write ", path, ": ",
-                                    destination.status().message()));
-  }
-  file.destination = *std::move(destination);
+  HEDDLE_ASSIGN_OR_RETURN(file.destination, arrays::PrepareToWrite(path));
   return arrays::WriteFiles({&file, 1});
 }
 

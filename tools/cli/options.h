@@ -41,7 +41,7 @@ struct Options {
   bool verify = false;
 
   std::string product;  // Where `compile` writes.
-  std::string emit = "library";
+  std::string emit;     // If empty, a library where the target has them.
   std::string function_name;
 
   std::string stage = "loops";

@@ -1,14 +1,14 @@
-// Programs as a driver has built them, in files.
+// Programs as a device's toolchain has built them, in files.
 
-#ifndef HEDDLE_BACKENDS_OPENCL_BINARY_CACHE_H_
-#define HEDDLE_BACKENDS_OPENCL_BINARY_CACHE_H_
+#ifndef HEDDLE_RUNTIME_PLAN_BINARY_CACHE_H_
+#define HEDDLE_RUNTIME_PLAN_BINARY_CACHE_H_
 
 #include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 
-namespace heddle::opencl {
+namespace heddle::plan {
 
 // A file holds its whole key and a checksum, so one that is damaged, or that
 // another key has taken, is a miss: the empty string.
@@ -18,6 +18,6 @@ std::string FindBinary(const std::string& folder, std::string_view key);
 absl::Status KeepBinary(const std::string& folder, std::string_view key,
                         std::string_view binary);
 
-}  // namespace heddle::opencl
+}  // namespace heddle::plan
 
-#endif  // HEDDLE_BACKENDS_OPENCL_BINARY_CACHE_H_
+#endif  // HEDDLE_RUNTIME_PLAN_BINARY_CACHE_H_

@@ -1,4 +1,4 @@
-#include "heddle/backends/opencl/binary_cache.h"
+#include "heddle/runtime/plan/binary_cache.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -17,7 +17,7 @@
 #include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
 
-namespace heddle::opencl {
+namespace heddle::plan {
 namespace {
 
 constexpr size_t kChecksumDigits = 8;
@@ -70,4 +70,4 @@ absl::Status KeepBinary(const std::string& folder, std::string_view key,
   return absl::ErrnoToStatus(error, "cannot write " + path);
 }
 
-}  // namespace heddle::opencl
+}  // namespace heddle::plan
