@@ -29,6 +29,14 @@ MAY_USE = {
         "backends/c_family",
         "backends/plan",
     ],
+    "backends/cuda": [
+        "ir",
+        "runtime",
+        "backends",
+        "passes",
+        "backends/c_family",
+        "backends/plan",
+    ],
     ".": [
         "ir",
         "runtime",
@@ -36,6 +44,7 @@ MAY_USE = {
         "passes",
         "backends",
         "backends/cpu",
+        "backends/cuda",
         "backends/interp",
         "backends/opencl",
     ],
@@ -43,6 +52,7 @@ MAY_USE = {
 
 # The one folder that may use each of these repositories, tests included.
 ONLY_USER = {
+    "@cuda_headers": "backends/cuda",
     "@isl": "ir/sets",
     "@llvm-project": "backends/cpu",
     "@opencl_headers": "backends/opencl",
@@ -50,7 +60,7 @@ ONLY_USER = {
 
 # No path at all leads from these folders' libraries to LLVM, even through data,
 # tools or aliases.
-WITHOUT_LLVM = ["ir", "frontend", "passes", "runtime", "backends/opencl"]
+WITHOUT_LLVM = ["ir", "frontend", "passes", "runtime", "backends/opencl", "backends/cuda"]
 
 
 def path_to_llvm() -> list[str]:
