@@ -53,6 +53,7 @@ MAY_USE = {
 # The one folder that may use each of these repositories, tests included.
 ONLY_USER = {
     "@cuda_headers": "backends/cuda",
+    "@cutlass": "backends/cuda/sim/cute",
     "@isl": "ir/sets",
     "@llvm-project": "backends/cpu",
     "@opencl_headers": "backends/opencl",
