@@ -11,27 +11,15 @@
 #include "heddle/frontend/limits.h"
 #include "heddle/frontend/literal.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/ir/syntax.h"
 
 namespace heddle::frontend {
 namespace {
 
 using syntax::Expression;
 using Kind = Expression::Kind;
-
-// Python's, loosest first.
-enum Precedence : uint8_t {
-  kOr,
-  kAnd,
-  kNot,
-  kComparison,
-  kBitOr,
-  kBitXor,
-  kBitAnd,
-  kShift,
-  kSum,
-  kProduct,
-  kSign,
-};
+using heddle::syntax::Precedence;
+using enum Precedence;
 
 struct Infix {
   std::string_view spelling;
