@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -143,24 +144,16 @@ class Normalizer {
     }
     // A short loop counts as having all its iterations, since it is much
     // cheaper to divide by a constant. A guard skips the spare ones.
-    std::vector<Expr> radices;
-    int64_t most = 1;
-    Expr volume = context_.Index(1);
-    const std::vector<int64_t> mosts = [&] {
-      std::vector<int64_t> all;
-      all.reserve(chain.size());
-      for (const For* loop : chain) {
-        all.push_back(MostOf(*loop));
-      }
-      return all;
-    }();
+    int64_t most = MostOf(outer);
     EvaluateBounds(outer, out);
-    for (size_t i = 0; i < chain.size(); ++i) {
-      const Expr extent = ExtentOf(*chain[i]);
-      radices.push_back(i > 0 && reach_.IsCapped(extent)
-                            ? context_.Index(mosts[i])
-                            : Max(extent, 0));
-      most *= mosts[i];
+    std::vector<Expr> radices = {Max(ExtentOf(outer), 0)};
+    Expr volume = radices[0];
+    for (const For* loop : std::span(chain).subspan(1)) {
+      const Expr extent = ExtentOf(*loop);
+      const int64_t own = MostOf(*loop);
+      radices.push_back(reach_.IsCapped(extent) ? context_.Index(own)
+                                                : Max(extent, 0));
+      most *= own;
       volume = volume * radices.back();
     }
     const Expr index =
