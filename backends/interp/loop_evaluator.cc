@@ -115,7 +115,7 @@ Value LoopEvaluator::ComputeLane(Expr e, int lane) {
       const std::byte* address =
           Get(LoadMask(e)).lanes[lane].as_bool()
               ? Address(LoadSymbol(e), type.scalar(), LoadIndices(e), lane,
-                        /*for_store=*/false)
+                        Touch::kLoad)
               : nullptr;
       return address != nullptr ? LoadValue(type, address) : Value{};
     }
@@ -209,7 +209,8 @@ int64_t LoopEvaluator::Offset(const Buffer& buffer, const View& view,
 
 std::byte* LoopEvaluator::Address(Expr symbol, Scalar element,
                                   std::span<const Expr> indices, int lane,
-                                  bool for_store) {
+                                  Touch touch) {
+  const bool for_store = touch != Touch::kLoad;
   const Datum& target = Get(symbol);
   const std::shared_ptr<const Region> region = target.region.lock();
   auto breach = [&](const auto&... parts) {
@@ -234,6 +235,11 @@ std::byte* LoopEvaluator::Address(Expr symbol, Scalar element,
   std::byte* address = region->Find(element, offset);
   if (address == nullptr) {
     return breach("finds no ", Type(element).ToString(), " at offset ", offset);
+  }
+  if (const Expr loop = region->writable()
+                            ? races_.Record(region->history(), address, touch)
+                            : Expr()) {
+    return breach("races with another iteration of loop `", loop.name(), "`");
   }
   return status_.ok() ? address : nullptr;
 }

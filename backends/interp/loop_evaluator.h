@@ -13,6 +13,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
+#include "heddle/backends/interp/race_detector.h"
 #include "heddle/backends/interp/region.h"
 #include "heddle/backends/interp/scalar.h"
 #include "heddle/ir/function.h"
@@ -48,7 +49,10 @@ class LoopEvaluator {
 
   // Where one lane of an access lands. Null after a failure.
   std::byte* Address(Expr symbol, Scalar element, std::span<const Expr> indices,
-                     int lane, bool for_store);
+                     int lane, Touch touch);
+
+  // Accesses are checked against the loops that it is told of.
+  RaceDetector& races() { return races_; }
 
  private:
   struct Slot {
@@ -67,6 +71,7 @@ class LoopEvaluator {
   uint64_t now_ = 1;
   std::deque<Slot> slots_;  // By id.
   std::vector<Expr> bound_;
+  RaceDetector races_;
 };
 
 }  // namespace heddle::interp

@@ -36,6 +36,8 @@ bool IsUnpacked(const Function& function) {
 
 class LoopMachine {
  public:
+  explicit LoopMachine(Races races) : races_(races) {}
+
   absl::Status Call(const Function& function,
                     std::span<const Argument> arguments) {
     if (arguments.size() != function.parameters.size()) {
@@ -167,8 +169,9 @@ class LoopMachine {
       if (!mask.lanes[lane].as_bool()) {
         continue;
       }
-      std::byte* address = evaluator_.Address(
-          store.symbol, type.scalar(), store.indices, lane, /*for_store=*/true);
+      std::byte* address =
+          evaluator_.Address(store.symbol, type.scalar(), store.indices, lane,
+                             store.atomic ? Touch::kAtomic : Touch::kStore);
       if (address == nullptr) {
         return;
       }
@@ -193,12 +196,23 @@ class LoopMachine {
     const bool backwards =
         loop.kind == LoopKind::kVector || loop.kind == LoopKind::kParallel;
     const size_t variables = evaluator_.bound_count();
+    const bool watches =
+        races_ == Races::kReport && loop.kind == LoopKind::kParallel;
+    if (watches) {
+      evaluator_.races().EnterLoop(loop.var);
+    }
     for (Int128 i = 0; i < extent && evaluator_.status().ok(); ++i) {
+      if (watches) {
+        evaluator_.races().StartIteration();
+      }
       const Int128 index = begin + (backwards ? extent - 1 - i : i);
       evaluator_.Bind(loop.var,
                       {.lanes = {Value::Int(static_cast<int64_t>(index))}});
       Run(loop.body);
       evaluator_.Unbind(variables);
+    }
+    if (watches) {
+      evaluator_.races().LeaveLoop();
     }
   }
 
@@ -265,6 +279,7 @@ class LoopMachine {
 
   void Do(const Barrier&) {}
 
+  Races races_;
   LoopEvaluator evaluator_;
   // The tensors in the order of the buffer map, and then the live allocations.
   std::vector<std::pair<Expr, std::shared_ptr<const Region>>> regions_;
@@ -273,8 +288,8 @@ class LoopMachine {
 }  // namespace
 
 absl::Status RunLoops(const Function& function,
-                      std::span<const Argument> arguments) {
-  return LoopMachine().Call(function, arguments);
+                      std::span<const Argument> arguments, Races races) {
+  return LoopMachine(races).Call(function, arguments);
 }
 
 }  // namespace heddle::interp

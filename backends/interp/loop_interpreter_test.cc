@@ -47,14 +47,14 @@ class LoopInterpreterTest : public ::testing::Test {
   }
 
   // Gives b, or the error.
-  std::string Call(Block body) {
+  std::string Call(Block body, Races races = Races::kIgnore) {
     function_.body = std::move(body);
     std::vector<int64_t> values[] = {{10, 11, 12, 13, 14, 15}, {0, 0, 0, 0}};
     int64_t sizes[] = {6, 4};
     DLTensor a = {values[0].data(), {kDLCPU, 0}, 1, {kDLInt, 64, 1}, &sizes[0]};
     DLTensor b = {values[1].data(), {kDLCPU, 0}, 1, {kDLInt, 64, 1}, &sizes[1]};
     const absl::Status status =
-        RunLoops(function_, std::vector<Argument>{&a, &b});
+        RunLoops(function_, std::vector<Argument>{&a, &b}, races);
     return status.ok() ? absl::StrJoin(values[1], " ")
                        : absl::StrCat(absl::IsInternal(status) ? "bug: " : "",
                                       status.message());
@@ -120,6 +120,33 @@ TEST_F(LoopInterpreterTest, ShowsRelianceOnZerosAndOnOrder) {
   EXPECT_EQ(
       Call({For{i_, I(1), I(4), LoopKind::kParallel, 0, {Put(b_, I(0), i_)}}}),
       "1 0 0 0");
+}
+
+TEST_F(LoopInterpreterTest, ReportsRaces) {
+  auto each = [&](Expr var, Block body) {
+    return For{var, I(0), I(2), LoopKind::kParallel, 0, std::move(body)};
+  };
+  const Expr j = context_.NewVar("j", kI64, {0, 1});
+  Store add = Put(b_, I(3), I(1));
+  add.combine = Op::kAdd;
+  add.atomic = true;
+  const Stmt own = Put(b_, i_, Get(b_, i_) + 1);
+  const Stmt make = MakeT({I(0), I(1), 0, {{I(1), I(1)}}}, 1);
+  const std::pair<Block, const char*> rows[] = {
+      {{each(i_, {own, add}), each(i_, {Put(b_, 1 - i_, Get(b_, I(3)))})},
+       "2 2 0 2"},
+      {{each(i_, {make, Put(t_, I(0), i_), each(j, {add}), own})}, "1 1 0 4"},
+      {{each(i_, {Put(b_, I(0), I(0))})},
+       "bug: a store to `b` races with another iteration of loop `i`"},
+      {{each(i_, {Let{j, Get(b_, I(1)) % 2}, own})},
+       "bug: a load from `b` races with another iteration of loop `i`"},
+      {{each(i_, {each(j, {Put(b_, i_ * 2 + j, Get(b_, j))})})},
+       "bug: a store to `b` races with another iteration of loop `i`"},
+      {{each(i_, {each(j, {add, Put(b_, j, Get(b_, I(3)))})})},
+       "bug: a store to `b` races with another iteration of loop `j`"}};
+  for (const auto& [body, result] : rows) {
+    EXPECT_EQ(Call(body, Races::kReport), result);
+  }
 }
 
 TEST_F(LoopInterpreterTest, ReportsFaultsAndBrokenPromises) {

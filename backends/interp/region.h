@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "heddle/backends/interp/race_detector.h"
 #include "heddle/backends/interp/view.h"
 #include "heddle/ir/expr.h"
 #include "heddle/ir/type.h"
@@ -28,6 +29,7 @@ class Region {
   const View& view() const { return view_; }
   bool writable() const { return writable_; }
   void MakeReadOnly() { writable_ = false; }
+  RaceDetector::History& history() const { return history_; }
 
   // The element that is `offset` elements from the first, or null if there is
   // none of that type.
@@ -43,6 +45,7 @@ class Region {
   // For each place in the span, whether it is an element. Empty if all are.
   std::vector<bool> is_element_;
   std::unique_ptr<std::byte, Release> owned_;
+  mutable RaceDetector::History history_;
 };
 
 }  // namespace heddle::interp
