@@ -15,6 +15,7 @@
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/sets/solver.h"
 #include "heddle/passes/lower/fit_layout.h"
+#include "heddle/passes/schedule/func_graph.h"
 #include "heddle/passes/schedule/names.h"
 
 namespace heddle::lower {
@@ -84,6 +85,21 @@ Location PlacedAt(const Producer& producer) {
   return producer.compute
              ? producer.compute->location
              : producer.scheduled_at.value_or(producer.source.location);
+}
+
+// For a func that the schedule leaves alone, a directive that made a reader,
+// which may since have been inlined.
+Location BlameForBox(const sched::LoopTree& tree, const Producer& producer) {
+  if (!producer.compute && !producer.scheduled_at && !producer.derived) {
+    sched::FuncGraph graph(tree);
+    for (const Producer& reader : tree.producers) {
+      if (reader.derived &&
+          std::ranges::count(graph.Upstream(reader.Stages()), &producer) != 0) {
+        return reader.source.location;
+      }
+    }
+  }
+  return PlacedAt(producer);
 }
 
 void MakeEmpty(const Producer& producer, Scopes& scopes) {
@@ -245,7 +261,7 @@ std::optional<Box> Regions::Require(Region& region,
       region.clipped = true;
     }
     if (!IsUsable(interval)) {
-      Fail(region, d, PlacedAt(producer));
+      Fail(region, d, BlameForBox(tree_, producer));
       interval.min = interval.max = scopes_.context().Index(0);
     }
     if (start) {
@@ -459,7 +475,8 @@ void Regions::Store(Region& region) {
     Interval& interval = request.box[d];
     if (request.moduli[d] == 0 && !IsUsable(interval)) {
       Fail(region, d,
-           producer.store ? producer.store->location : PlacedAt(producer));
+           producer.store ? producer.store->location
+                          : BlameForBox(tree_, producer));
     }
     if (!status_.ok()) {
       return;

@@ -164,7 +164,13 @@ class Factorer {
     dimensions_.push_back(renamed_[loop_->var] = context_.NewVar(
                               name.text, kIndexType, loop_->var.range()));
     for (const Index& index : factoring_.folded) {
-      folded_[index.var] = InIndices(index.value, factoring_.kept);
+      Expr value = InIndices(index.value, factoring_.kept);
+      // Counted in steps from an end that is data, it would lose its bounds.
+      if ((index.reverse || !index.step.Is(1)) &&
+          inline_lets_(value).Has(Expr::kTouchesMemory)) {
+        value = Max(Min(value, index.end - 1), index.begin);
+      }
+      folded_[index.var] = value;
     }
     return absl::OkStatus();
   }
