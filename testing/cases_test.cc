@@ -33,6 +33,11 @@ TEST_P(CaseTest, IsRightOrRefused) {
   ASSERT_TRUE(text << std::ifstream(path).rdbuf());
   const absl::Status status = CheckSource({path, text.str()});
   EXPECT_TRUE(status.ok()) << status.message();
+  // A race need not change the answer, so only the interpreter shows it.
+  if (GetParam().starts_with("race_")) {
+    const absl::Status lowered = CheckSource({path, text.str()}, kLowered);
+    EXPECT_TRUE(lowered.ok()) << lowered.message();
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Cases, CaseTest, ::testing::ValuesIn(CaseNames()),

@@ -79,7 +79,7 @@ absl::StatusOr<Runner> Build(const Kernel& kernel, const Schedule& schedule,
                 function, {.stop_after = is_pass ? std::string(stage) : ""}));
   return Runner(
       [function = std::move(function)](std::span<const Argument> arguments) {
-        return interp::RunLoops(function, arguments);
+        return interp::RunLoops(function, arguments, interp::Races::kReport);
       });
 }
 

@@ -233,5 +233,26 @@ TEST(LowerTest, AFuncWithNoBoundIsInlinedUnlessItIsPlaced) {
               HasSubstr("has no bound in `x`"));
 }
 
+TEST(LowerTest, OnlyWhatOtherThreadsWriteIsMasked) {
+  auto kernel = [](const char* assignment) {
+    return absl::StrCat("kernel k(inout u: f32[H, W]) {\n", assignment,
+                        "\n}\n");
+  };
+  const std::string staged =
+      "u.tile(y, x, yo, xo, yi, xi, 8, 8).parallel(yo)\n"
+      "near = u.in(u); near.compute_at(u, xo)";
+  EXPECT_THAT(Loops(kernel("u[y, x] = u[y, x] * 2 + 1"), staged),
+              HasSubstr("near[d0, d1] = u.1[d0, d1]\n"));
+  EXPECT_THAT(Loops(kernel("for y in 1..H - 1 step 2, x in 0..W {"
+                           " u[y, x] = u[y - 1, x] + u[y + 1, x] }"),
+                    staged),
+              HasSubstr("near[d0, d1] = u.1[d0, d1 if "));
+  // No mask would keep these boxes apart, so none slows the copy.
+  EXPECT_THAT(Loops(kernel("u[y, x] = u[y, x] * 2 + 1"),
+                    "u.fuse(y, x, f).split(f, fo, fi, 8).parallel(fo)\n"
+                    "near = u.in(u); near.compute_at(u, fo)"),
+              HasSubstr("near[d0, d1] = u.1[d0, d1]\n"));
+}
+
 }  // namespace
 }  // namespace heddle

@@ -62,6 +62,8 @@ class Regions {
     return *regions_.at(&producer);
   }
 
+  const sched::ReadMasks& read_masks() const { return placement_.read_masks; }
+
   // Whether a call that a select has not chosen may lie outside its func's box.
   bool masks_lazy_calls() const { return masks_lazy_calls_; }
   // Whether a box depends on float arithmetic that contraction could change.

@@ -51,6 +51,19 @@ std::vector<Expr> PureIndices(const Producer& producer, int layer,
   return pure;
 }
 
+Expr WithMaskedLoads(Expr root, const ArrayBoxes& arrays) {
+  return Rewrite(root, [&](Expr e) {
+    if (e.op() != Op::kRead) {
+      return Expr();
+    }
+    const Expr read = MapOperands(
+        e, [&](Expr part) { return WithMaskedLoads(part, arrays); });
+    const Expr mask = InBounds(AccessIndices(read), arrays.at(AccessSymbol(e)));
+    return Load(AccessSymbol(e), e.type().scalar(), AccessIndices(read),
+                mask ? mask : e.context().Bool(true));
+  });
+}
+
 }  // namespace
 
 ValueLowering::ValueLowering(Regions& regions, const ArrayBoxes& arrays,
@@ -168,6 +181,22 @@ Expr ValueLowering::MaskOf(Expr access, std::span<const Expr> indices,
   return own ? IsKept(indices) : Expr();
 }
 
+Expr ValueLowering::RaceMaskOf(Expr symbol, std::span<const Expr> indices,
+                               bool is_sure) const {
+  const auto found = regions_.read_masks().find({&stage_, symbol});
+  const bool fills_box = stage_.producer != nullptr && arrays_.contains(symbol);
+  if (found == regions_.read_masks().end() ||
+      (is_sure && !masks_all_ && !fills_box)) {
+    return {};
+  }
+  const sched::ReadMask& mask = found->second;
+  ExprMap<Expr> element;
+  for (size_t d = 0; d < indices.size(); ++d) {
+    element[mask.element[d]] = indices[d];
+  }
+  return Substitute(WithMaskedLoads(real_(mask.condition), arrays_), element);
+}
+
 Expr ValueLowering::Check(Expr access, std::span<const Expr> indices,
                           bool is_sure) {
   const uint64_t checked = tree_.CheckedIndices(access);
@@ -230,6 +259,7 @@ ValueLowering::Value ValueLowering::VisitAccess(Expr e, Expr path) {
   }
   result.fault = Either(result.fault, Check(e, indices, !path));
   Expr mask = MaskOf(e, indices, !path);
+  mask = Both(mask, RaceMaskOf(AccessSymbol(e), indices, !path));
   mask = mask ? mask : context_.Bool(true);
   result.value = Load(AccessSymbol(e), e.type().scalar(), indices, mask);
   if (const Producer* producer = tree_.FindProducer(AccessSymbol(e));

@@ -69,6 +69,9 @@ class ValueLowering {
   Expr FaultOfCall(const sched::Producer& producer,
                    std::span<const Expr> indices, Expr mask);
   Expr MaskOf(Expr access, std::span<const Expr> indices, bool is_sure) const;
+  // Keeps a read that may be unused off the elements of other threads.
+  Expr RaceMaskOf(Expr symbol, std::span<const Expr> indices,
+                  bool is_sure) const;
   // Of the stage's own func: whether `indices` are in the part that is kept.
   Expr IsKept(std::span<const Expr> indices) const;
   void Report(Expr fault);

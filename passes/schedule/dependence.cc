@@ -296,8 +296,13 @@ std::optional<Conflict> DependenceTest::FindBetween(
     return std::ranges::any_of(stage->targets, matters, AccessSymbol) ||
            std::ranges::any_of(SymbolsRead(*stage), matters) || stage->reducer;
   });
-  return Search(tree_, solver_, depths)
-      .Between(first, AccessesOf(finder, related), true);
+  return FindBetween(first, AccessesOf(finder, related), depths);
+}
+
+std::optional<Conflict> DependenceTest::FindBetween(
+    std::span<const Access> some, std::span<const Access> others,
+    Depths depths) {
+  return Search(tree_, solver_, depths).Between(some, others, true);
 }
 
 std::optional<Conflict> DependenceTest::FindStaleRead(

@@ -16,6 +16,8 @@
 
 namespace heddle::sched {
 
+struct Access;
+
 struct Conflict {
   // Such as "iteration i = 2 reads total[1], which iteration i = 1 writes".
   std::string description;
@@ -40,6 +42,9 @@ class DependenceTest {
   // Between one of `some` and one of `others`.
   std::optional<Conflict> FindBetween(std::span<Stage* const> some,
                                       std::span<Stage* const> others,
+                                      Depths depths);
+  std::optional<Conflict> FindBetween(std::span<const Access> some,
+                                      std::span<const Access> others,
                                       Depths depths);
 
   // Whether `producer`, computed ahead of `users` in an iteration of `host`,

@@ -94,6 +94,7 @@ class Placer {
     }
     std::vector<const Loop*> bound;
     HEDDLE_RETURN_IF_ERROR(CheckAxes(tree_.root, bound));
+    placement.read_masks = FindReadMasks(tree_, placement.funcs);
     return placement;
   }
 

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "heddle/ir/location.h"
 #include "heddle/passes/schedule/loop_tree.h"
+#include "heddle/passes/schedule/read_masks.h"
 
 namespace heddle::sched {
 
@@ -32,6 +33,7 @@ struct Placement {
   // Whether a func is read while it is still being computed, so that a read
   // that is not needed may find anything.
   bool reads_unfinished = false;
+  ReadMasks read_masks;
 };
 
 struct PlacementOptions {
