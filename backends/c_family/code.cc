@@ -79,10 +79,11 @@ Code Infix(const Code& a, std::string_view op, const Code& b, Type type) {
 
 Code Conditional(const Code& condition, const Code& a, const Code& b,
                  Type type) {
-  return {
-      absl::StrCat(Text(condition, condition.precedence == kConditional), " ? ",
-                   Text(a, a.precedence == kConditional), " : ", b.text),
-      type, kConditional};
+  const bool is_confusing =
+      condition.precedence == kConditional || IsBitwise(condition.precedence);
+  return {absl::StrCat(Text(condition, is_confusing), " ? ",
+                       Text(a, a.precedence == kConditional), " : ", b.text),
+          type, kConditional};
 }
 
 Code Subscript(const Code& pointer, const Code& index, Type type) {

@@ -102,6 +102,12 @@ TEST(WriterTest, HasOnlyTheParenthesesThatHelp) {
   EXPECT_EQ(Value("k + -1"), "k - 1");
 }
 
+TEST(CodeTest, ABitwiseConditionHasParentheses) {
+  const Code both = Infix({"m"}, "&", {"n"}, Scalar::kI32);
+  EXPECT_EQ(Conditional(both, {"a"}, {"b"}, Scalar::kI32).text,
+            "(m & n) ? a : b");
+}
+
 TEST(WriterTest, WrapsOnlyWhatMayOverflow) {
   EXPECT_EQ(Value("n * 4 + k"), "n * 4 + k");
   EXPECT_EQ(Value("n * s + k"), "(int64_t)((uint64_t)n * s + k)");

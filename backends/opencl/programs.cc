@@ -45,6 +45,10 @@ Programs::Programs(cl_context context, const DeviceInfo& device)
       device_(device),
       // Some drivers count their warnings on stderr.
       options_("-cl-std=CL1.2 -w") {
+  // Oclgrind counts them even so, among its reports of races.
+  if (device.platform_name == "Oclgrind") {
+    options_ += " -fno-caret-diagnostics";
+  }
   if (device.rounds_division) {
     options_ += " -cl-fp32-correctly-rounded-divide-sqrt";
   }
