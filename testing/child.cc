@@ -7,10 +7,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
+#include <ctime>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,15 +26,35 @@
 namespace heddle::test {
 namespace {
 
-// The wall clock only has to catch deadlocks, so it allows for a busy machine.
-constexpr int kWallFactor = 10;
+// The wall clock only has to catch deadlocks. A process that is starved by a
+// busy machine still computes for longer than this between two alarms.
+constexpr int64_t kIdleMicroseconds = 5000;
+constexpr time_t kWallFactor = 3;
 constexpr size_t kErrorBytes = 4000;
 
-// Either timer kills the process.
+// The processor time since the last call. Signal handlers may call it.
+int64_t MicrosecondsWorked() {
+  static constinit std::atomic<int64_t> last = 0;
+  timespec time = {};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  const int64_t now = time.tv_sec * 1'000'000 + time.tv_nsec / 1000;
+  return now - last.exchange(now);
+}
+
+void DieIfIdle(int /*signal*/) {
+  if (MicrosecondsWorked() < kIdleMicroseconds) {
+    std::signal(SIGALRM, SIG_DFL);
+    std::raise(SIGALRM);
+  }
+}
+
 void RestartTimers(int seconds) {
-  const itimerval timer = {.it_value = {.tv_sec = seconds}};
-  setitimer(ITIMER_PROF, &timer, nullptr);
-  alarm(seconds * kWallFactor);
+  const itimerval work = {.it_value = {.tv_sec = seconds}};
+  setitimer(ITIMER_PROF, &work, nullptr);
+  const timeval period = {.tv_sec = seconds * kWallFactor};
+  const itimerval wall = {.it_interval = period, .it_value = period};
+  setitimer(ITIMER_REAL, &wall, nullptr);
+  MicrosecondsWorked();
 }
 
 std::string ReadErrors(int descriptor) {
@@ -45,9 +68,10 @@ std::string ReadErrors(int descriptor) {
 // The parent's handlers and masks would hide how the child dies.
 void RestoreSignals() {
   for (const int signal :
-       {SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGTRAP}) {
+       {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGTRAP}) {
     std::signal(signal, SIG_DFL);
   }
+  std::signal(SIGALRM, DieIfIdle);
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);

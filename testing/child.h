@@ -21,7 +21,8 @@ class Child {
   using Send = absl::FunctionRef<void(std::string_view message)>;
 
   // The child hangs if it computes for `seconds` without sending a message, or
-  // waits for several times as long. With 0, it may take any time.
+  // does not compute at all for several times as long. So a busy machine makes
+  // no child hang. With 0, it may take any time.
   Child(int seconds, absl::FunctionRef<void(Send)> work);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

@@ -1,10 +1,12 @@
 // The fuzzer's own parts must notice what they are there to notice.
 
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <ctime>
 #include <functional>
 #include <optional>
 #include <set>
@@ -87,6 +89,25 @@ TEST(ChildTest, TellsHowItEnded) {
     }
   });
   EXPECT_EQ(spinning.Death(), "hang");
+}
+
+TEST(ChildTest, OneThatIsStuckHangsButOneThatIsStarvedDoesNot) {
+  Child stuck(1, [](Child::Send) {
+    while (true) {
+      pause();
+    }
+  });
+  // It gets a tenth of a processor, for longer than the other may wait.
+  Child starved(1, [](Child::Send) {
+    for (int turn = 0; turn < 40; ++turn) {
+      const std::clock_t end = std::clock() + CLOCKS_PER_SEC / 100;
+      while (std::clock() < end) {
+      }
+      usleep(90'000);
+    }
+  });
+  EXPECT_EQ(stuck.Death(), "hang");
+  EXPECT_EQ(starved.Death(), "");
 }
 
 TEST(TrialsTest, ReadsWhatItWrites) {
