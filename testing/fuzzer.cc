@@ -215,7 +215,8 @@ class Job {
   void Record(const std::string& failure) {
     ++summary_.tables["pairs"]["failed"];
     std::string report;
-    if (++summary_.tables["failures"][Gist(failure)] <= kShrinksPerGist) {
+    if (++summary_.tables["failures"][Gist(failure)] <= kShrinksPerGist &&
+        options_.shrink_seconds > 0) {
       report = Investigate(source_, options_);
     }
     if (report.empty()) {

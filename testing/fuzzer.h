@@ -23,7 +23,7 @@ struct FuzzOptions {
   // That is where simulators and sanitizers report races and stray accesses.
   bool fails_on_stderr = true;
   int hang_seconds = 20;
-  int shrink_seconds = 60;  // For each failure.
+  int shrink_seconds = 60;  // For each failure. With 0, none is run again.
   std::string directory;  // If given, failures and doubtful refusals go there.
 };
 
