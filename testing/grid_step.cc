@@ -225,6 +225,12 @@ class GridStep : public StepWriter {
 
   // Shares the work of a func, updates included, among a block's threads.
   void ShareOut(size_t func) {
+    if (random_.Percent(15)) {
+      Emit(func, "copy_with",
+           {random_.Pick(
+               {R"("copy.b64")", R"("copy.b128")", R"("cp_async.b128")"})});
+      return;
+    }
     if (random_.Percent(33)) {
       Emit(func, "cooperate", {});
       return;
@@ -275,6 +281,10 @@ class GridStep : public StepWriter {
     }
     if (random_.Percent(82)) {
       ShareOut(func);
+    }
+    if (const ModelLoop loop = loops(s)[site.depth];
+        !IsBound(loop) && random_.Percent(60)) {
+      Emit(s, "pipeline", {loop.name, random_.Pick({2, 2, 3, 5})});
     }
   }
 

@@ -119,6 +119,8 @@ constexpr CopyRow kCopyRows[] = {
      32, 64, 32, kGlobal, kShared, "(1,$0):(0,1)", "(1,$0):(0,1)"},
     {{"cp_async.b$0", "cp.async.cg.shared.global", "sm_80"}, {},
      128, 128, 32, kGlobal, kShared, "(1,$0):(0,1)", "(1,$0):(0,1)"},
+    {{kBulkCopy, "cp.async.bulk.tensor", "sm_90"}, {},
+     128, 128, 32, kGlobal, kShared, "(1,$0):(0,1)", "(1,$0):(0,1)"},
 
     {kLoadMatrix, kStoreMatrix, 1, 1, 16, kShared, kRegister,
      kRowsOfOne, "(32,32):(32,1)"},

@@ -83,6 +83,10 @@ struct CopyAtom : Instruction {
 // An address in tensor memory is 65536 * lane + column, of 32 bits each.
 inline constexpr int64_t kTensorLaneBits = int64_t{65536} * 32;
 
+// One thread starts this copy, of a whole box of an array. The table has only
+// its least piece.
+inline constexpr std::string_view kBulkCopy = "cp_async.bulk";
+
 // The table. A copy comes with its most usual element.
 std::span<const MmaAtom> MmaAtoms();
 std::span<const CopyAtom> CopyAtoms();

@@ -39,6 +39,13 @@ class Pruner {
       } else if (!Holds(Just(stmt), IsBarrier)) {
         VisitPhase(stmt, std::exchange(before, nullptr), open);
       } else if (auto* loop = std::get_if<For>(&stmt)) {
+        // A pipeline's first two set its copies apart.
+        int marks = loop->stages != 0 ? 2 : 0;
+        for (const Stmt& inner : loop->body) {
+          if (IsBarrier(inner) && marks-- > 0) {
+            needed_.insert(&std::get<Barrier>(inner));
+          }
+        }
         // The second time is for what one iteration leaves to the next.
         for (int time = 0; time < 2; ++time) {
           Footprint after = open;

@@ -19,6 +19,7 @@
 #include "heddle/passes/gpu/block_size.h"
 #include "heddle/passes/gpu/grid.h"
 #include "heddle/passes/gpu/nest.h"
+#include "heddle/passes/gpu/overlap.h"
 #include "heddle/passes/gpu/parameters.h"
 #include "heddle/passes/gpu/phases.h"
 #include "heddle/passes/gpu/reach.h"
@@ -65,6 +66,7 @@ absl::Status Distribute(Nest& nest) {
   ReduceInTrees(nest);
   HEDDLE_RETURN_IF_ERROR(PartitionAmongThreads(nest));
   SplitIntoPhases(nest);
+  MakeSlotsForCopies(nest);
   return absl::OkStatus();
 }
 

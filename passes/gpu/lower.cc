@@ -328,6 +328,12 @@ absl::StatusOr<Program> Lower(const Function& function, const Limits& limits) {
   }
   Block body = WithPlainPointers(function);
   HEDDLE_RETURN_IF_ERROR(CheckElements(function, body));
+  // In a Function that atom is a hint like any other, and changes no meaning.
+  ForEachStmt(body, [](Stmt& stmt) {
+    if (IsButterfly(stmt)) {
+      std::get<For>(stmt).atom.clear();
+    }
+  });
   HostWalk walk(body, limits, program);
   HEDDLE_RETURN_IF_ERROR(walk.Visit(std::move(body), program.steps));
   return program;

@@ -1,5 +1,7 @@
 #include "heddle/passes/gpu/nest.h"
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <utility>
 
@@ -49,6 +51,14 @@ Expr Nest::Rank(Axes axes) const {
     }
   }
   return rank ? rank : context->Index(0);
+}
+
+int64_t Nest::AlignmentFor(int64_t bytes) const {
+  // No small buffer is worth much padding.
+  constexpr int64_t kLeast = 16;
+  const auto most = std::bit_floor(static_cast<uint64_t>(bytes));
+  return std::max(std::min(static_cast<int64_t>(most), limits.shared_alignment),
+                  kLeast);
 }
 
 Stmt Nest::OnAll(Axes axes, Block inside) const {

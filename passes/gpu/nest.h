@@ -28,6 +28,9 @@ struct Nest {
   int64_t Count(Axes axes) const;
   Expr Rank(Axes axes) const;
 
+  // What the address of a shared buffer of that size is a multiple of.
+  int64_t AlignmentFor(int64_t bytes) const;
+
   // Loops that run `inside` on all threads along `axes`, or on the first.
   Stmt OnAll(Axes axes, Block inside) const;
   Stmt OnFirst(Axes axes, Block inside) const;

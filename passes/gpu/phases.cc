@@ -311,7 +311,8 @@ class Splitter {
         !IsGuarded() || (loop.var.range().min <= loop.begin.range().min &&
                          loop.end.range().max - 1 <= loop.var.range().max);
     if (keeps_range && IsUniform(loop.begin) && IsUniform(loop.end)) {
-      For uniform = {loop.var, loop.begin, loop.end};
+      For uniform = Rebuilt(loop, loop.begin, loop.end, {});
+      uniform.kind = LoopKind::kSerial;
       Visit(std::move(loop.body), bound, /*is_last=*/false, uniform.body);
       out.emplace_back(std::move(uniform));
       return;

@@ -27,7 +27,7 @@ struct Limits {
   std::array<int64_t, 3> blocks_along = {(int64_t{1} << 31) - 1, 65535, 65535};
   int64_t shared_bytes = int64_t{48} << 10;   // Of a block.
   int64_t private_bytes = int64_t{16} << 10;  // Of a thread.
-  int64_t shared_alignment = 16;              // Of each buffer there.
+  int64_t shared_alignment = 16;              // Of a large buffer there.
   // Whether copies to shared memory can overlap what threads compute.
   bool has_async_copies = false;
   // How many neighbouring threads can exchange values: see kButterfly. A power
@@ -71,6 +71,13 @@ struct Kernel {
   // The thread then leaves the outermost statement around it that holds no
   // Barrier. If there is none, or the kernel has no Barrier, it returns; and so
   // then do all threads that would meet it at a barrier.
+  //
+  // A loop with `stages` has no Assert. Its body is the Let of a slot, which
+  // counts from 0 modulo the stages; other Lets, with no loads, and Allocates;
+  // a Barrier; its copies; a Barrier; and the rest. The copies write only to
+  // their slot and read nothing that the loop changes. So they may run in any
+  // of the `stages - 1` iterations before, once all threads are done with the
+  // slot.
   Block body;
 };
 

@@ -27,7 +27,6 @@ constexpr int64_t kTinyBytes = 128;
 // side by side.
 constexpr int64_t kSmallPrivateBytes = 4 << 10;
 constexpr int64_t kSmallSharedBytes = 16 << 10;
-constexpr int64_t kAlignment = 16;
 
 int64_t PrivateBytes(const Nest& nest) {
   return std::min(nest.limits.private_bytes,
@@ -139,11 +138,12 @@ class Placer {
 
   bool PutInShared(Life& life) {
     life.bytes = BytesOf(*life.allocate).value_or(kSizeLimit);
+    const int64_t alignment = nest_.AlignmentFor(life.bytes);
     int64_t offset = 0;
     for (const Life* other : Neighbours(life)) {
       if (offset + life.bytes > other->offset) {
-        const int64_t end = other->offset + other->bytes + kAlignment - 1;
-        offset = std::max(offset, end / kAlignment * kAlignment);
+        const int64_t end = other->offset + other->bytes + alignment - 1;
+        offset = std::max(offset, end / alignment * alignment);
       }
     }
     if (offset + life.bytes > nest_.limits.shared_bytes) {

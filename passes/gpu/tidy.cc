@@ -10,13 +10,6 @@
 namespace heddle::gpu {
 namespace {
 
-template <typename Kind>
-bool HoldsA(Statements statements) {
-  return Holds(statements, [](const Stmt& stmt) {
-    return std::holds_alternative<Kind>(stmt);
-  });
-}
-
 // Whether more statements can follow in it.
 bool BindsNothing(const Block& block) {
   return std::ranges::none_of(block, [](const Stmt& stmt) {

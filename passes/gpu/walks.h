@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -27,6 +28,12 @@ std::optional<int> ThreadAxisOf(const Stmt& stmt);
 // Whether `test` holds of one of the statements, at any depth.
 bool Holds(Statements statements, absl::FunctionRef<bool(const Stmt&)> test);
 bool HoldsThreadLoop(const Stmt& stmt);
+template <typename Kind>
+bool HoldsA(Statements statements) {
+  return Holds(statements, [](const Stmt& stmt) {
+    return std::holds_alternative<Kind>(stmt);
+  });
+}
 
 struct Access {
   Expr pointer;

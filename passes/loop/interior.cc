@@ -14,6 +14,7 @@
 #include "heddle/passes/analysis/integer_math.h"
 #include "heddle/passes/analysis/linear_form.h"
 #include "heddle/passes/loop/evaluate_once.h"
+#include "heddle/passes/loop/hints.h"
 
 namespace heddle {
 namespace {
@@ -21,7 +22,7 @@ namespace {
 // What a value depends on, among the things bound inside the statements.
 enum Source : uint8_t {
   kData = 1,
-  kLane = 2,           // A vector or thread loop's variable.
+  kLane = 2,           // A vector, thread or instruction loop's variable.
   kCopy = 4,           // An unrolled loop's.
   kAroundVectors = 8,  // A serial loop's, which is in no vector loop.
 };
@@ -125,7 +126,9 @@ class InteriorFinder {
     interior_.fills_vectors |= full && is_vector;
 
     int sources = SourcesOf(copy.begin) | SourcesOf(copy.end);
-    if (is_vector || IsOnThreads(loop)) {
+    const bool was_in_instruction = in_instruction_;
+    in_instruction_ |= IsInstruction(loop);
+    if (is_vector || IsOnThreads(loop) || in_instruction_) {
       sources |= kLane;
     } else if (loop.kind == LoopKind::kUnrolled) {
       sources |= kCopy;
@@ -140,6 +143,7 @@ class InteriorFinder {
     vector_ = is_vector ? &copy : outer;
     copy.body = Copy(loop.body);
     vector_ = outer;
+    in_instruction_ = was_in_instruction;
     return copy;
   }
 
@@ -399,6 +403,7 @@ class InteriorFinder {
   SamplePoint& sample_;
   Interior interior_;
   const For* vector_ = nullptr;  // The innermost vector loop, as copied.
+  bool in_instruction_ = false;
 
   // Of the variables that the statements bind.
   ExprMap<Interval> intervals_;

@@ -14,6 +14,7 @@
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/analysis/simplifier.h"
 #include "heddle/passes/loop/evaluate_once.h"
+#include "heddle/passes/loop/hints.h"
 #include "heddle/passes/loop/interior.h"
 #include "heddle/passes/loop/sample_point.h"
 
@@ -117,7 +118,7 @@ class Survey {
     if (indexing_.contains(loop.var)) {
       NoteIndices({&loop.begin, 1});
     }
-    return loop.kind != LoopKind::kVector &&
+    return loop.kind != LoopKind::kVector && !IsInstruction(loop) &&
            (holds_long || !short_loops_.contains(&loop));
   }
 
@@ -245,14 +246,17 @@ class Partitioner {
   }
 
   void VisitFor(const For& loop, Block& out) {
-    if (loop.kind == LoopKind::kVector) {
+    if (loop.kind == LoopKind::kVector || IsInstruction(loop)) {
       out.push_back(loop);
       return;
     }
-    const bool innermost = loop.kind != LoopKind::kUnrolled &&
-                           std::ranges::none_of(loop.body, [&](const Stmt& s) {
-                             return survey_.IsLong(s) || survey_.HasThreads(s);
-                           });
+    // A pipeline runs best with no choice to make in its steady state.
+    const bool is_pipeline = loop.stages > 1 && thread_depth_ == 0;
+    const bool innermost =
+        loop.kind != LoopKind::kUnrolled &&
+        std::ranges::none_of(loop.body, [&](const Stmt& s) {
+          return !is_pipeline && (survey_.IsLong(s) || survey_.HasThreads(s));
+        });
     Interior interior;
     {
       const Simplifier::Scope scope(simplifier_);
@@ -262,9 +266,13 @@ class Partitioner {
         interior = FindInterior(loop.body, loop.var, survey_.short_loops(),
                                 simplifier_, sample_);
       }
-      if (!innermost || interior.has_inner_border) {
+      if (!innermost || interior.has_inner_border ||
+          (is_pipeline && interior.is_scattered)) {
+        const int threads = IsOnThreads(loop) ? 1 : 0;
         ++loop_depth_;
+        thread_depth_ += threads;
         out.push_back(Rebuilt(loop, loop.begin, loop.end, Visit(loop.body)));
+        thread_depth_ -= threads;
         --loop_depth_;
         return;
       }
@@ -317,21 +325,26 @@ class Partitioner {
         EvaluateOnce(loop.var.name() + ".begin", loop.begin, out);
     const Expr end = EvaluateOnce(loop.var.name() + ".end", loop.end, out);
     const Expr possible = AllOf(steady.conditions);
-    const Block general = Compact(loop.body);
+    auto edge = [&, general = Compact(loop.body)](Expr from, Expr to) {
+      For copy = Rebuilt(loop, from, to, general);
+      copy.stages = 0;
+      copy.atom.clear();
+      return copy;
+    };
     Expr first = begin;
     if (!steady.begins.empty()) {
       first = AppendLet(
           loop.var.name() + ".interior_begin",
           simplifier_.Simplify(Min(Fold(Op::kMax, begin, steady.begins), end)),
           out);
-      out.push_back(Rebuilt(loop, begin, first, general));
+      out.push_back(edge(begin, first));
     }
     If branch = {possible, {}, {}};
     if (steady.ends.empty()) {
       branch.then_body.push_back(
           Rebuilt(loop, first, end, std::move(interior.body)));
       if (!possible.Is(1)) {
-        branch.else_body.push_back(Rebuilt(loop, first, end, general));
+        branch.else_body.push_back(edge(first, end));
       }
       out.push_back(std::move(branch));
       return;
@@ -343,7 +356,7 @@ class Partitioner {
     branch.then_body.push_back(
         Rebuilt(loop, first, last, std::move(interior.body)));
     out.push_back(std::move(branch));
-    out.push_back(Rebuilt(loop, Select(possible, last, first), end, general));
+    out.push_back(edge(Select(possible, last, first), end));
   }
 
   Expr Fold(Op op, Expr first, const std::vector<Expr>& others) {
@@ -376,6 +389,7 @@ class Partitioner {
   Simplifier simplifier_;
   SamplePoint sample_;
   int loop_depth_ = 0;
+  int thread_depth_ = 0;
 };
 
 }  // namespace

@@ -13,7 +13,8 @@
 // between the two bodies with an If, and so does a vector loop's tail that is
 // in no such loop. In a fused loop's interior a vector stays in one row, so its
 // accesses are dense. On a grid, a nest of thread loops chooses, so that all of
-// a block's threads take the same path.
+// a block's threads take the same path. A pipelined loop is split whatever it
+// holds, and only its interior stays pipelined.
 
 #ifndef HEDDLE_PASSES_LOOP_PARTITION_H_
 #define HEDDLE_PASSES_LOOP_PARTITION_H_

@@ -19,6 +19,7 @@
 #include "heddle/passes/analysis/solve.h"
 #include "heddle/passes/loop/dead_code.h"
 #include "heddle/passes/loop/evaluate_once.h"
+#include "heddle/passes/loop/hints.h"
 
 namespace heddle {
 namespace {
@@ -203,9 +204,17 @@ class FunctionSimplifier {
       return;
     }
     const Expr from_begin = Le(loop.begin, loop.var);
+    const bool keeps_shape = in_instruction_ || IsInstruction(loop);
+    const bool outer = std::exchange(in_instruction_, keeps_shape);
     loop.body = VisitBlock(std::move(loop.body),
                            And(from_begin, Lt(loop.var, loop.end)));
-    if (!loop.body.empty()) {
+    in_instruction_ = outer;
+    if (loop.body.empty()) {
+      return;
+    }
+    if (keeps_shape) {
+      out.push_back(std::move(loop));
+    } else {
       LiftGuard(std::move(loop), out);
     }
   }
@@ -312,6 +321,7 @@ class FunctionSimplifier {
   ExprMap<int> bindings_;  // How many statements bind each variable.
   ExprMap<Expr> inlined_;
   std::vector<Expr> inlined_order_;
+  bool in_instruction_ = false;
 };
 
 }  // namespace

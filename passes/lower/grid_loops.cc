@@ -7,6 +7,7 @@
 #include "heddle/ir/syntax.h"
 #include "heddle/passes/schedule/dependence.h"
 #include "heddle/passes/schedule/reducers.h"
+#include "heddle/passes/schedule/tiles.h"
 
 namespace heddle::lower {
 namespace {
@@ -54,6 +55,7 @@ void PrepareForGrid(sched::LoopTree& tree) {
       Cooperate(tree, *producer.cooperates_at, producer.nest);
     }
   }
+  sched::DealOutTiles(tree);
   for (Loop& loop : tree.loop_arena) {
     if (!loop.axis.empty() && !FindsWinner(loop)) {
       loop.kind = LoopKind::kParallel;

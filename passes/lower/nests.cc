@@ -12,11 +12,13 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "heddle/ir/diagnostic.h"
+#include "heddle/ir/layout/atoms.h"
 #include "heddle/ir/status_macros.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/lower/code_size.h"
 #include "heddle/passes/lower/grid_loops.h"
 #include "heddle/passes/lower/prefetch.h"
+#include "heddle/passes/lower/products.h"
 #include "heddle/passes/lower/stages.h"
 #include "heddle/passes/schedule/names.h"
 
@@ -178,6 +180,20 @@ class NestLowering {
     return common;
   }
 
+  void AddStages(const Loop& loop, For& lowered) const {
+    if (!tree_.for_grid || loop.stages < 2 || loop.kind != LoopKind::kSerial) {
+      return;
+    }
+    lowered.stages = loop.stages;
+    lowered.location = loop.pipelined_at;
+    for (const sched::Producer& producer : tree_.producers) {
+      if (producer.bulk_at && producer.nest->parent == &loop) {
+        lowered.atom = layout::kBulkCopy;
+        lowered.location = *producer.bulk_at;
+      }
+    }
+  }
+
   absl::Status AddLoop(Loop* loop, Block& out) {
     std::vector<Stage*> reductions = StagesIn(loop);
     std::erase_if(reductions, [&](const Stage* stage) {
@@ -207,7 +223,10 @@ class NestLowering {
         Append(lowered.body, branch.then_body);
         out.emplace_back(std::move(branch));
       }
+    } else if (!loop->atom.empty()) {
+      out.emplace_back(AsProduct(*loop, std::move(lowered)));
     } else {
+      AddStages(*loop, lowered);
       out.emplace_back(std::move(lowered));
     }
     for (const Stage* stage : reductions) {

@@ -254,10 +254,16 @@ void StageLowering::Start(const Stage& stage, Block& out) {
     }
   }
 
+  // An instruction's sums belong in registers, however large the block's tile.
+  const bool is_product = std::ranges::any_of(
+      running.expanded, [](const Loop* loop) { return !loop->atom.empty(); });
+  const Allocator::Request request = {
+      .box = box,
+      .memory = is_product ? std::optional(Memory::kRegister) : std::nullopt};
   Block allocations;
   for (const Buffer& buffer : running.accumulator.Buffers()) {
     allocations.emplace_back(regions_.allocator().Make(
-        buffer.symbol, buffer.element, {.box = box}, scope));
+        buffer.symbol, buffer.element, request, scope));
   }
   const Allocate& allocation = std::get<Allocate>(allocations.front());
   if (allocation.memory == Memory::kHeap && CanLiveInTarget(stage, running)) {

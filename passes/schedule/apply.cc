@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
 #include "heddle/passes/schedule/directives.h"
 #include "heddle/passes/schedule/editor.h"
 #include "heddle/passes/schedule/neighbours.h"
+#include "heddle/passes/schedule/tiles.h"
 
 namespace heddle::sched {
 namespace {
@@ -77,10 +77,9 @@ absl::Status Apply(Editor& editor, const Directive& directive) {
     case DirectiveKind::kRfactor:
       return ApplyRfactor(editor);
     case DirectiveKind::kTensorize:
+      return ApplyTensorize(editor);
     case DirectiveKind::kCopyWith:
-      return ErrorAt(directive.location,
-                     absl::StrCat("this version of Heddle cannot apply `",
-                                  DirectiveName(directive.kind), "`"));
+      return ApplyCopyWith(editor);
     case DirectiveKind::kSpecialize:
       break;
   }
@@ -110,6 +109,7 @@ absl::StatusOr<std::unique_ptr<LoopTree>> ApplyUntested(
   for (const Directive& directive : directives) {
     HEDDLE_RETURN_IF_ERROR(Apply(editor, directive));
   }
+  HEDDLE_RETURN_IF_ERROR(CheckTiles(*tree));
   return tree;
 }
 
@@ -145,6 +145,7 @@ absl::StatusOr<std::unique_ptr<LoopTree>> ApplyDirectives(
     }
     HEDDLE_RETURN_IF_ERROR(status);
   }
+  HEDDLE_RETURN_IF_ERROR(CheckTiles(*tree));
   tree->tests_dependences = subject.tests_dependences;
   return tree;
 }

@@ -34,6 +34,10 @@ absl::Status ApplyAtomic(Editor& editor);
 absl::Status ApplyPrefetch(Editor& editor);
 absl::Status ApplyPipeline(Editor& editor);
 
+// tensorize.cc and copy_with.cc: loops in the tiles of an instruction.
+absl::Status ApplyTensorize(Editor& editor);
+absl::Status ApplyCopyWith(Editor& editor);
+
 // share.cc: which stages share loops.
 absl::Status ApplyComputeWith(Editor& editor);
 absl::Status ApplyFission(Editor& editor);
@@ -56,6 +60,9 @@ absl::Status ApplyRfactor(Editor& editor);
 absl::StatusOr<Loop*> Split(Editor& editor, Loop* loop,
                             const std::string& outer, const std::string& inner,
                             int64_t factor);
+// Says how `loop` runs, or refuses if its iterations are not independent
+// enough.
+absl::Status Mark(Editor& editor, Loop* loop, LoopKind kind, std::string axis);
 // The loops trade the places that they hold around `stage`.
 absl::Status Reorder(Editor& editor, Stage& stage,
                      std::span<Loop* const> loops);

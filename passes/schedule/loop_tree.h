@@ -11,6 +11,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -35,6 +36,7 @@ inline constexpr char kAllThreads[] = "threads";
 struct Loop;
 struct Stage;
 struct Producer;
+struct Tile;
 
 struct Node {
   explicit Node(bool is_loop) : is_loop(is_loop) {}
@@ -90,6 +92,10 @@ struct Loop : Node {
   // The two pieces of a `split_at`, as a loop from 0 to 2 with no name.
   bool is_pieces = false;
   std::vector<PrefetchHint> prefetches;
+  int64_t stages = 0;  // The depth of its `pipeline`.
+  Location pipelined_at;
+  Location taken_at;  // The directive that made it part of a Tile.
+  std::string atom;   // Of the product whose lanes it runs.
 };
 
 // A loop index as it was written.
@@ -245,6 +251,7 @@ struct Producer {
   // The first directive that makes sense only for a stored func.
   std::optional<Location> scheduled_at;
   std::optional<Location> cooperates_at;
+  std::optional<Location> bulk_at;  // A `copy_with` of the bulk atom.
   std::optional<Memory> memory;
   Location memory_at;
   std::vector<StorageAxis> axes;     // Outermost first.
@@ -304,6 +311,7 @@ struct LoopTree {
   absl::flat_hash_map<std::string, Expr> symbols;
 
   std::vector<PendingRound> rounds;
+  std::vector<std::shared_ptr<const Tile>> tiles;
 
   struct Check {
     Expr array;

@@ -15,17 +15,6 @@
 namespace heddle::sched {
 namespace {
 
-absl::Status Mark(Editor& editor, Loop* loop, LoopKind kind, std::string axis) {
-  loop->kind = kind;
-  loop->axis = std::move(axis);
-  loop->marked_at = editor.directive().location;
-  if (!loop->is_concurrent()) {
-    return absl::OkStatus();
-  }
-  return editor.RefuseIf(
-      editor.test().Find(StagesIn(loop), {loop->Depth(), loop->Depth()}));
-}
-
 // On the CPU, blocks run in parallel and threads in turn.
 absl::Status Bind(Editor& editor, const Stage& stage, const Term& name,
                   const std::string& axis) {
@@ -39,6 +28,17 @@ absl::Status Bind(Editor& editor, const Stage& stage, const Term& name,
 }
 
 }  // namespace
+
+absl::Status Mark(Editor& editor, Loop* loop, LoopKind kind, std::string axis) {
+  loop->kind = kind;
+  loop->axis = std::move(axis);
+  loop->marked_at = editor.directive().location;
+  if (!loop->is_concurrent()) {
+    return absl::OkStatus();
+  }
+  return editor.RefuseIf(
+      editor.test().Find(StagesIn(loop), {loop->Depth(), loop->Depth()}));
+}
 
 absl::Status ApplyLoopKind(Editor& editor) {
   HEDDLE_ASSIGN_OR_RETURN(Stage * stage, editor.StageToReschedule());
@@ -113,18 +113,20 @@ absl::Status ApplyPrefetch(Editor& editor) {
   return absl::OkStatus();
 }
 
-// Overlap never changes the answer, and no backend has any to offer, so only
-// the arguments need checking.
+// Overlap never changes the answer: lowering overlaps only what it safely can.
 absl::Status ApplyPipeline(Editor& editor) {
   HEDDLE_ASSIGN_OR_RETURN(Stage * stage, editor.StageToReschedule());
-  HEDDLE_ASSIGN_OR_RETURN(const Loop* loop,
+  HEDDLE_ASSIGN_OR_RETURN(Loop * loop,
                           FindLoop(*stage, NameOf(editor.argument(0))));
-  HEDDLE_RETURN_IF_ERROR(editor.Number(1, 1, "a pipeline's depth").status());
+  HEDDLE_ASSIGN_OR_RETURN(loop->stages,
+                          editor.Number(1, 1, "a pipeline's depth"));
   editor.Attempt("pipeline loop " + Quote(editor.argument(0).text) + " of " +
                  Quote(stage->name));
-  return loop->is_concurrent()
-             ? editor.Refuse("its iterations do not run in turn")
-             : absl::OkStatus();
+  if (loop->is_concurrent()) {
+    return editor.Refuse("its iterations do not run in turn");
+  }
+  loop->pipelined_at = editor.directive().location;
+  return absl::OkStatus();
 }
 
 }  // namespace heddle::sched

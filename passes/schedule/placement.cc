@@ -406,6 +406,14 @@ class Placer {
                 " over a block's threads: it is not computed inside a block");
       }
     }
+    if (producer.bulk_at && (host->stages < 2 || host != keeper)) {
+      return Diagnostic(*producer.bulk_at,
+                        "cannot copy " + Quote(producer.name()) +
+                            " in bulk: it is not computed and stored at a "
+                            "pipelined loop")
+          .Help("`pipeline` that loop, to a depth of 2 or more")
+          .status();
+    }
     return stored;
   }
 

@@ -368,11 +368,8 @@ TEST(SuiteTest, NamesAreUniqueAndEveryDirectiveHasACase) {
   }
   for (int i = 0; i <= static_cast<int>(DirectiveKind::kSpecialize); ++i) {
     const auto kind = static_cast<DirectiveKind>(i);
-    // Every schedule with one of these two is refused.
-    if (kind != DirectiveKind::kTensorize && kind != DirectiveKind::kCopyWith) {
-      EXPECT_TRUE(Has(text, DirectiveName(kind) + std::string("(")))
-          << DirectiveName(kind);
-    }
+    EXPECT_TRUE(Has(text, DirectiveName(kind) + std::string("(")))
+        << DirectiveName(kind);
   }
 }
 

@@ -32,6 +32,8 @@ constexpr std::pair<std::string_view, std::string_view> kTrials[] = {
      "# sizes: N=0,1,70\n# values: a=-64..64/64\n# diagonals: a=90..99\n"
      "# tolerance: 1e-4"},
     {"conv_layer", "# sizes: N=1,2 H=3,11 W=3,9 CI=1,5 CO=1,17"},
+    {"gemm_bf16", "# sizes: M=1,131 K=1,70 N=1,129"},
+    {"gemm_f32", "# sizes: M=1,131 K=1,37 N=1,129"},
     {"harris",
      "# sizes: H=4,5,23 W=4,5,41\n# values: img=0..256/256 k=4..6/100\n"
      "# tolerance: 1e-3"},
@@ -48,7 +50,9 @@ constexpr std::pair<std::string_view, std::string_view> kTrials[] = {
     {"matmul", "# sizes: M=1,3,67 K=1,0,19 N=1,2,70"},
     {"softmax", "# sizes: R=1,18 C=1,150\n# tolerance: 1e-4"},
     {"spmv", "# sizes: P=1,2,150 NNZ=20 C=13\n# values: ptr=0..20 col=0..12"},
+    {"tensor_memory", "# sizes: N=1,131\n# tolerance: 1e-6"},
     {"test_card", "# sizes: height=1,23 width=1,45\n# tolerance: 1e-3"},
+    {"transpose", "# sizes: H=1,64,37 W=1,32,70"},
     {"unsharp",
      "# sizes: H=1,13 W=1,37\n"
      "# values: img=16..256/256 sigma=4..8/4 amount=1..7/8\n"

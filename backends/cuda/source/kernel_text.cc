@@ -197,7 +197,7 @@ void KernelText::DeclareIndices() {
 }
 
 std::string KernelText::AlignmentTest() const {
-  std::vector<std::string> tests;
+  std::vector<std::string> tests = conditions_;
   for (size_t i = 0; i < kernel_.parameters.size(); ++i) {
     const Expr var = kernel_.parameters[i].var;
     if (const auto found = alignment_.assumptions().find(var);
@@ -224,7 +224,7 @@ std::string KernelText::Assemble() {
   const std::string head =
       absl::StrCat("extern \"C\" __global__ void __launch_bounds__(",
                    thread_count(), ") ", entry_.symbol, "(", outer, ") ");
-  if (alignment_.assumptions().empty()) {
+  if (alignment_.assumptions().empty() && conditions_.empty()) {
     return head + text();
   }
   const std::string body = "heddle_" + entry_.symbol;

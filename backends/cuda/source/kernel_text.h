@@ -19,6 +19,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
@@ -95,6 +96,10 @@ class KernelText final : public c_family::KernelWriter {
   // it as, if that differs: a reference to a __grid_constant__.
   std::string AddArgument(std::string_view type, std::string_view label,
                           std::string_view inner_type = "");
+  // Makes `condition`, which is in the arguments, a part of kAligned.
+  void AlsoAssume(std::string condition) {
+    conditions_.push_back(std::move(condition));
+  }
   // Where in kSharedMemory these bytes start, past the kernel's buffers.
   int64_t ReserveShared(int64_t bytes, int64_t alignment);
   // Has Write fail so, unless something else has.
@@ -150,6 +155,7 @@ class KernelText final : public c_family::KernelWriter {
   Entry entry_;
   absl::Status status_;
   std::vector<Argument> arguments_;
+  std::vector<std::string> conditions_;
   std::string failure_;
   absl::flat_hash_set<Expr> small_arrays_;  // Those that might be registers.
   // The statement that WriteAfter is writing, and whom it is offered to first.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <variant>
 
+#include "heddle/ir/layout/atoms.h"
 #include "heddle/ir/traverse_stmt.h"
 
 namespace heddle::cuda {
@@ -32,6 +33,7 @@ int64_t SharedKibibytes(int number) {
 
 gpu::Limits LimitsOf(Architecture architecture) {
   return {.shared_bytes = SharedKibibytes(architecture.number) << 10,
+          .shared_alignment = 1024,  // That of the widest swizzle.
           .has_async_copies = true,
           .warp_size = kWarpSize,
           .has_tensor_memory = architecture == kBlackwell};
@@ -45,7 +47,7 @@ Architecture LeastArchitecture(const Function& function) {
       has_tensor_memory |= allocate->memory == Memory::kTensor;
     } else if (const auto* loop = std::get_if<For>(&stmt)) {
       needs_hopper |=
-          loop->atom.starts_with("wgmma") || loop->atom.starts_with("bulk");
+          loop->atom.starts_with("wgmma") || loop->atom == layout::kBulkCopy;
     }
   });
   return has_tensor_memory ? kBlackwell

@@ -1,5 +1,6 @@
 #include "heddle/backends/cuda/source/source.h"
 
+#include <memory>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -7,6 +8,8 @@
 #include "heddle/backends/c_family/scalarize.h"
 #include "heddle/backends/cuda/source/dialect.h"
 #include "heddle/backends/cuda/source/kernel_text.h"
+#include "heddle/backends/cuda/source/matrix.h"
+#include "heddle/backends/cuda/source/pipeline.h"
 #include "heddle/backends/cuda/source/shuffle.h"
 #include "heddle/backends/cuda/source/tensor_memory.h"
 #include "heddle/backends/cuda/source/wide.h"
@@ -29,6 +32,9 @@ absl::StatusOr<Source> WriteSource(gpu::Program& program,
         names.New(absl::StrCat("k", source.entries.size(), ".", kernel.name)));
     text.Extend(TensorMemory(text));
     text.Extend(Shuffles(text));
+    auto matrices = std::make_unique<MatrixInstructions>(text);
+    text.Extend(Pipelines(text, *matrices));
+    text.Extend(std::move(matrices));
     text.Extend(WideAccesses(text));
     HEDDLE_ASSIGN_OR_RETURN(source.entries.emplace_back(),
                             std::move(text).Write(tables));

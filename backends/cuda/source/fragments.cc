@@ -1,0 +1,160 @@
+#include "heddle/backends/cuda/source/fragments.h"
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "heddle/backends/cuda/source/instructions.h"
+#include "heddle/backends/cuda/source/shared_tiles.h"
+#include "heddle/ir/layout/tiled_copy.h"
+#include "heddle/ir/layout/tiled_mma.h"
+#include "heddle/ir/traverse.h"
+#include "heddle/passes/analysis/simplifier.h"
+#include "heddle/passes/analysis/thread_values.h"
+
+namespace heddle::cuda {
+namespace {
+
+using layout::MmaAtom;
+
+constexpr int kRegisterBits = 32;
+constexpr int64_t kRowBytes = 16;
+
+// `e` where `mask` holds, and elsewhere zero, with nothing loaded.
+Expr Masked(Expr e, Expr mask) {
+  if (mask.Is(1)) {
+    return e;
+  }
+  ExprMap<Expr> memo;
+  auto guard = [&](auto& self, Expr root) -> Expr {
+    return Rewrite(
+        root,
+        [&](Expr part) {
+          if (part.op() != Op::kLoad) {
+            return part.Has(Expr::kHasLoad) ? Expr() : part;
+          }
+          const Expr index = self(self, LoadIndices(part)[0]);
+          return Load(LoadSymbol(part), part.type().scalar(), {&index, 1},
+                      And(mask, self(self, LoadMask(part))));
+        },
+        memo);
+  };
+  const Expr guarded = guard(guard, e);
+  return e.op() == Op::kLoad
+             ? guarded
+             : Select(mask, guarded, e.context().Number(e.type(), 0));
+}
+
+std::string LabelOf(const Matrix& matrix) {
+  return matrix.element.op() == Op::kLoad
+             ? LoadSymbol(matrix.element).name() + ".fragment"
+             : "fragment";
+}
+
+}  // namespace
+
+int RegistersOf(const MmaAtom& atom, layout::Operand operand) {
+  return static_cast<int>(atom.fragment(operand).layout.mode(1).size()) *
+         Type(ScalarOf(atom, operand)).bits() / kRegisterBits;
+}
+
+std::string Fragments::Of(const MmaAtom& atom, const Matrix& matrix) {
+  if (matrix.mask.Is(1) && matrix.element.op() == Op::kLoad &&
+      IsAllTrue(LoadMask(matrix.element)) &&
+      text_.IsShared(LoadSymbol(matrix.element))) {
+    for (const bool is_transposed : {false, true}) {
+      if (std::string name = LoadTogether(atom, matrix, is_transposed);
+          !name.empty()) {
+        return name;
+      }
+    }
+  }
+  return Gather(atom, matrix);
+}
+
+// `e` at the element that `owners` gives `lane` as its `value`.
+Expr Fragments::At(const MmaAtom& atom, const Matrix& matrix, Expr e,
+                   const layout::Layout& owners, Expr lane, Expr value) {
+  const std::array shape = {atom.shape[layout::AxesOf(matrix.operand)[0]],
+                            atom.shape[2]};
+  const std::vector<Expr> at = ElementOf(owners, shape, lane, value);
+  return Simplifier(text_.context())
+      .Simplify(Substitute(
+          e, {{matrix.row, matrix.first + at[0]}, {matrix.k, at[1]}}));
+}
+
+// Each lane gives the address of a row of 16 bytes, and gets parts of others'.
+std::string Fragments::LoadTogether(const MmaAtom& atom, const Matrix& matrix,
+                                    bool is_transposed) {
+  Context& context = text_.context();
+  const int registers = RegistersOf(atom, matrix.operand);
+  const layout::CopyAtom& load = *layout::FindCopyAtom(
+      absl::StrCat("ldmatrix.x", registers, is_transposed ? ".trans" : ""));
+  const absl::StatusOr<layout::TiledCopy> copy = layout::TiledCopy::ForOperand(
+      load, *layout::TiledMma::Make(atom, layout::Layout()), matrix.operand);
+  if (!copy.ok()) {
+    return "";
+  }
+  const layout::Layout& sources = copy->ThreadValues(layout::Side::kSource);
+  const Expr pointer = LoadSymbol(matrix.element);
+  const Expr index = LoadIndices(matrix.element)[0];
+  const Expr start = At(atom, matrix, index, sources, lane_, context.Index(0));
+  std::string& name = loaded_[{static_cast<uint32_t>(matrix.operand),
+                               is_transposed, pointer.id(), start.id()}];
+  const Expr lane = context.NewVar("lane", kIndexType, lane_.range());
+  const Expr value =
+      context.NewVar("value", kIndexType, {0, sources.mode(1).size() - 1});
+  const std::optional<Addresses> rows = AddressesOf(
+      text_.kernel(), pointer, At(atom, matrix, index, sources, lane, value),
+      {&lane, 1}, value, kRowBytes);
+  if (!rows || !HasAlignedRows(*rows)) {
+    return "";
+  }
+  if (name.empty()) {
+    text_.BeginStatement();
+    const std::string address =
+        text_.Address(pointer, matrix.element.type().scalar(), start).text;
+    name = text_.NewName(LabelOf(matrix));
+    text_.Line(absl::StrCat("u32 ", name, "[", registers, "]; ",
+                            DefineLoadMatrix(text_.dialect(), load, registers),
+                            "(", name, ", ", address, ");"));
+  }
+  return name;
+}
+
+std::string Fragments::Gather(const MmaAtom& atom, const Matrix& matrix) {
+  const layout::Layout& owners = atom.fragment(matrix.operand).layout;
+  const Expr masked = Masked(matrix.element, matrix.mask);
+  std::vector<Expr> elements;
+  std::vector<uint32_t> key;
+  for (int64_t value = 0; value < owners.mode(1).size(); ++value) {
+    elements.push_back(
+        At(atom, matrix, masked, owners, lane_, text_.context().Index(value)));
+    key.push_back(elements.back().id());
+  }
+  std::string& name = loaded_[key];
+  if (!name.empty()) {
+    return name;
+  }
+  const int registers = RegistersOf(atom, matrix.operand);
+  name = text_.NewName(LabelOf(matrix));
+  text_.Line(absl::StrCat("u32 ", name, "[", registers, "];"));
+  const std::string pack = DefinePack(text_.dialect(), masked.type());
+  auto next = elements.begin();
+  for (int r = 0; r < registers; ++r) {
+    text_.BeginStatement();
+    std::vector<std::string> parts(elements.size() / registers);
+    for (std::string& part : parts) {
+      part = text_.SpellStored(*next++).text;
+    }
+    text_.Line(absl::StrCat(name, "[", r, "] = ", pack, "(",
+                            absl::StrJoin(parts, ", "), ");"));
+  }
+  return name;
+}
+
+}  // namespace heddle::cuda
