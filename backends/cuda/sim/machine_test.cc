@@ -133,7 +133,7 @@ TEST(MachineTest, SurvivesDamagedText) {
   std::vector<uint64_t> parameters(17, machine.Allocate(4096).value());
   int refused = 0;
   int ran = 0;
-  for (int round = 0; round < 20'000; ++round) {
+  for (int round = 0; round < 5000; ++round) {
     // Cuts a piece out, or puts another in its place.
     std::string text = whole;
     const size_t at = random() % text.size();

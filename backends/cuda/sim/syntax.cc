@@ -21,7 +21,7 @@ constexpr uint64_t kMaxVariableBytes = uint64_t{1} << 32;
 std::optional<uint64_t> ParseDigits(std::string_view text, int base) {
   uint64_t value = 0;
   const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value, base);
+  const auto result = std::from_chars(end - text.size(), end, value, base);
   if (result.ec != std::errc() || result.ptr != end) {
     return std::nullopt;
   }
@@ -41,7 +41,7 @@ std::optional<Term> ParseNumber(std::string_view text) {
   } else if (text.find('.') != std::string_view::npos) {
     double value = 0;
     const char* end = text.data() + text.size();
-    if (std::from_chars(text.data(), end, value).ptr != end) {
+    if (std::from_chars(end - text.size(), end, value).ptr != end) {
       return std::nullopt;
     }
     return Term{.kind = Term::kFloat64,

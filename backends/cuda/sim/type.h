@@ -75,7 +75,8 @@ inline std::optional<Type> Type::Parse(std::string_view name) {
   if (name == "bf16" || name == "tf32") {
     return name[0] == 'b' ? Type{kBrainFloat, 16, type.count} : kTF32;
   }
-  const size_t kind = std::string_view("busf").find(name.empty() ? 0 : name[0]);
+  const size_t kind =
+      std::string_view("busf").find(name.empty() ? ' ' : name[0]);
   if (kind == std::string_view::npos) {
     return std::nullopt;
   }
