@@ -69,7 +69,6 @@ class Dialect {
   //   sqrt exp log pow sin cos tanh erf fma floor ceil rint fabs fmod copysign
   // It may have any function of helpers.cc, and for integers in memory:
   //   atomic_add atomic_min atomic_max
-  // For an i64 it may have to_f32, which then takes the place of a cast.
   virtual std::string Builtin(std::string_view name, Type type);
 
   // The definition of a helper, as a pattern that Unit::Define takes.

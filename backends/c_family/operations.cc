@@ -344,10 +344,6 @@ class Speller {
         !ValueRange{-kExact, kExact}.Contains(integer.range())) {
       return Apply("odd_float", from.is_signed() ? kI64 : kU64, kF32);
     }
-    if (type_ == kF32 && from == kI64 && !IsSmallIndex(integer) &&
-        !unit_.dialect().Builtin("to_f32", from).empty()) {
-      return Call(unit_.Function("to_f32", from), {{Operand(0)}}, kF32);
-    }
     return Convert(
         unit_, IsHalf(type_) ? kF32 : type_,
         IsSmallIndex(integer) ? Convert(unit_, kI32, Operand(0)) : Operand(0));

@@ -51,10 +51,6 @@ std::string OpenClC::Builtin(std::string_view name, Type type) {
   if (name == "compare_exchange" || name.starts_with("atomic_")) {
     return Atomic(name == "compare_exchange" ? "atomic_cmpxchg" : name, type);
   }
-  // Oclgrind rounds a plain cast twice, by way of a double.
-  if (name == "to_f32") {
-    return "convert_float";
-  }
   // These are overloaded, and C's scalars do not have exact types.
   const bool is_own =
       name == "min" || name == "max"

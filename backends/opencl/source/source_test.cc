@@ -92,13 +92,6 @@ TEST(SourceTest, AsksOnlyForTheExtensionsThatItUses) {
             Names{"cl_khr_int64_base_atomics"});
 }
 
-TEST(SourceTest, ALongBecomesAFloatInOneRounding) {
-  EXPECT_EQ(Body("b[0] = f32(n); b[1] = f32(i)"), R"(
-  b[0] = convert_float(n);
-  b[1] = (float)i;
-)");
-}
-
 TEST(SourceTest, SharedBytesMayChangeTheirType) {
   gpu::Program program = Parse("f32", "b[i] = tile[i]");
   const Expr counts = program.context->NewVar("counts", Scalar::kPointer);
