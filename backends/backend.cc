@@ -39,10 +39,29 @@ Artifact::Parameter::Kind KindOf(BufferBinding::Access access) {
                                                  : Artifact::Parameter::INOUT;
 }
 
-Artifact Describe(const Function& function, const std::string& target) {
+absl::Status UnknownTarget(std::string_view target,
+                           const std::vector<BackendInfo>& backends) {
+  std::vector<std::string> known;
+  for (const BackendInfo& info : backends) {
+    known.push_back(info.name);
+    for (const std::string& variant : info.variants) {
+      known.push_back(TargetName{info.name, variant}.ToString());
+    }
+  }
+  return Diagnostic({}, absl::StrCat("unknown target `", target, "`"))
+      .Suggest(target, known)
+      .Help(known.empty()
+                ? "no backend is linked into this program"
+                : "the compiler's targets are " + absl::StrJoin(known, ", "))
+      .status();
+}
+
+}  // namespace
+
+Artifact Backend::Describe(const Function& function) const {
   Artifact artifact;
   artifact.set_format_version(kArtifactVersion);
-  artifact.set_target(target);
+  artifact.set_target(target());
   artifact.set_kernel_name(function.name);
   auto binding = function.buffer_map.begin();
   for (Expr variable : function.parameters) {
@@ -65,27 +84,8 @@ Artifact Describe(const Function& function, const std::string& target) {
   return artifact;
 }
 
-absl::Status UnknownTarget(std::string_view target,
-                           const std::vector<BackendInfo>& backends) {
-  std::vector<std::string> known;
-  for (const BackendInfo& info : backends) {
-    known.push_back(info.name);
-    for (const std::string& variant : info.variants) {
-      known.push_back(TargetName{info.name, variant}.ToString());
-    }
-  }
-  return Diagnostic({}, absl::StrCat("unknown target `", target, "`"))
-      .Suggest(target, known)
-      .Help(known.empty()
-                ? "no backend is linked into this program"
-                : "the compiler's targets are " + absl::StrJoin(known, ", "))
-      .status();
-}
-
-}  // namespace
-
 absl::StatusOr<Artifact> Backend::Compile(const Function& function) const {
-  Artifact artifact = Describe(function, target());
+  Artifact artifact = Describe(function);
   HEDDLE_RETURN_IF_ERROR(Emit(function, artifact));
   return artifact;
 }
@@ -97,9 +97,15 @@ absl::StatusOr<std::unique_ptr<Executable>> Backend::Build(
   return LoadArtifact(artifact);
 }
 
+absl::StatusOr<MappedKernel> Backend::BuildMapped(
+    const Function& /*function*/) const {
+  return ErrorAt(
+      {}, absl::StrCat("the target `", target(), "` cannot be profiled"));
+}
+
 absl::StatusOr<StaticLibrary> Backend::CompileLibrary(
     const Function& function, std::string_view name) const {
-  return EmitLibrary(function, Describe(function, target()), name);
+  return EmitLibrary(function, Describe(function), name);
 }
 
 absl::StatusOr<StaticLibrary> Backend::EmitLibrary(

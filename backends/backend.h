@@ -40,6 +40,18 @@ struct StaticLibrary {
   std::string link_flags;  // What must follow it on the linker's command line.
 };
 
+// Machine code in this process, and the statement that it was made from.
+struct CodeRange {
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+  const Stmt* statement = nullptr;
+};
+
+struct MappedKernel {
+  std::unique_ptr<Executable> executable;
+  std::vector<CodeRange> ranges;  // In rising order.
+};
+
 // Compiles for one target. Its methods take a function that has been through
 // the standard pipeline and then passes().
 class Backend {
@@ -65,18 +77,31 @@ class Backend {
   absl::StatusOr<std::unique_ptr<Executable>> Build(
       const Function& function) const;
 
+  // The same code as Build's, with a map for a profiler, which points into
+  // `function`. By default, a backend refuses.
+  virtual absl::StatusOr<MappedKernel> BuildMapped(
+      const Function& function) const;
+
+  // All that the code depends on besides the function, the target's name and
+  // this program: the toolchain's version, say, and the hardware at hand. With
+  // none, which is the default, a KernelCache keeps nothing.
+  virtual std::string Fingerprint() const { return ""; }
+
   // Compiles to a library that defines the C function `name`, as CHeader in
   // heddle/backends/c_header.h declares it, and heddle/runtime/core/api.h.
   absl::StatusOr<StaticLibrary> CompileLibrary(const Function& function,
                                                std::string_view name) const;
+
+ protected:
+  // The function's artifact, without the code.
+  Artifact Describe(const Function& function) const;
 
  private:
   // Sets the artifact's code and requirements; the rest is filled in already.
   virtual absl::Status Emit(const Function& function,
                             Artifact& artifact) const = 0;
 
-  // `description` is the function's artifact, without the code. By default, a
-  // backend refuses.
+  // `description` is what Describe gives. By default, a backend refuses.
   virtual absl::StatusOr<StaticLibrary> EmitLibrary(
       const Function& function, const Artifact& description,
       std::string_view name) const;

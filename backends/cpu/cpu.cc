@@ -1,5 +1,7 @@
 // The two sides of the `cpu` backend, and their registration.
 
+#include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -11,6 +13,7 @@
 #include "heddle/backends/backend.h"
 #include "heddle/backends/cpu/archive.h"
 #include "heddle/backends/cpu/jit.h"
+#include "heddle/backends/cpu/line_table.h"
 #include "heddle/backends/cpu/machine.h"
 #include "heddle/backends/cpu/toolchain.h"
 #include "heddle/ir/status_macros.h"
@@ -49,6 +52,32 @@ class CpuBackend final : public Backend {
     return Translate(
         function, machines_,
         listing == Listing::kCode ? Product::kLlvmIr : Product::kAssembly);
+  }
+
+  absl::StatusOr<MappedKernel> BuildMapped(
+      const Function& function) const override {
+    HEDDLE_RETURN_IF_ERROR(CheckHost(Requirements(machines_)));
+    // The version that a call would choose.
+    const auto machine = std::ranges::find_if(machines_, [](const Machine& m) {
+      return CheckHost(Requirements({&m, 1})).ok();
+    });
+    if (machine == machines_.end()) {
+      return CheckHost(Requirements({&machines_.back(), 1}));
+    }
+    LineTable lines;
+    HEDDLE_ASSIGN_OR_RETURN(
+        const std::string object,
+        Translate(function, {&*machine, 1}, Product::kObject, nullptr, &lines));
+    HEDDLE_ASSIGN_OR_RETURN(LoadedKernel kernel, LoadObject(object));
+    return MappedKernel{
+        MakeHostExecutable(Signature::Of(Describe(function)), kernel.entry,
+                           std::move(kernel.code)),
+        lines.Ranges(object, reinterpret_cast<uintptr_t>(kernel.entry))};
+  }
+
+  std::string Fingerprint() const override {
+    return ToolchainVersion() + " " + machines_[0].processor + " " +
+           machines_[0].FeatureString();
   }
 
  private:

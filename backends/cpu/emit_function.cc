@@ -14,6 +14,7 @@
 #include "heddle/backends/cpu/emit_access.h"
 #include "heddle/backends/cpu/emit_expr.h"
 #include "heddle/backends/cpu/frame.h"
+#include "heddle/backends/cpu/line_table.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/runtime/core/core.h"
 #include "llvm/ADT/DenseSet.h"
@@ -76,8 +77,11 @@ llvm::Function* NewFunction(llvm::Module& module, const char* name,
 class StmtEmitter {
  public:
   // `stack_bytes` are in use in the functions that call this one.
-  StmtEmitter(Frame& frame, int64_t stack_bytes)
-      : frame_(frame), b_(frame.builder()), stack_bytes_(stack_bytes) {}
+  StmtEmitter(Frame& frame, int64_t stack_bytes, LineTable* lines)
+      : frame_(frame),
+        b_(frame.builder()),
+        stack_bytes_(stack_bytes),
+        lines_(lines) {}
 
   // Finds the checks of the arguments, which come before any work and depend on
   // no array's contents.
@@ -142,7 +146,14 @@ class StmtEmitter {
     bool is_tile = false;     // An array that is meant for registers.
   };
 
+  void Mark(const Stmt& stmt) {
+    if (lines_ != nullptr) {
+      lines_->Mark(b_, stmt);
+    }
+  }
+
   void EmitStmt(const Stmt& stmt) {
+    Mark(stmt);
     frame_.BeginStatement();
     std::visit([&](const auto& kind) { Emit(kind); },
                static_cast<const Stmt::variant&>(stmt));
@@ -170,7 +181,7 @@ class StmtEmitter {
     }
     llvm::Function* task = NewFunction(b_.module(), "task", 2);
     Frame frame(task, frame_);
-    StmtEmitter inner(frame, stack_bytes_);
+    StmtEmitter inner(frame, stack_bytes_, lines_);
     inner.EmitLoop(loop, task->getArg(2), task->getArg(3));
     inner.Finish();
     Value* status = CallRuntime(
@@ -349,9 +360,10 @@ class StmtEmitter {
   }
 
   void EmitOutlined(const Stmt& stmt) {
+    Mark(stmt);
     llvm::Function* nest = NewFunction(b_.module(), "nest", 0);
     Frame frame(nest, frame_);
-    StmtEmitter inner(frame, stack_bytes_);
+    StmtEmitter inner(frame, stack_bytes_, lines_);
     inner.EmitStmt(stmt);
     const bool can_fail = inner.Finish();
     Value* status =
@@ -406,6 +418,7 @@ class StmtEmitter {
   Frame& frame_;
   Builder& b_;
   int64_t stack_bytes_;
+  LineTable* lines_;  // Or null.
   int live_tiles_ = 0;
   std::vector<LiveBuffer> buffers_;
   llvm::DenseSet<const Assert*> refusals_;
@@ -433,7 +446,7 @@ void BindTable(Frame& frame, const ConstantBuffer& table) {
 }  // namespace
 
 llvm::Function* EmitFunction(const Function& function, const Machine& machine,
-                             llvm::Module& module) {
+                             llvm::Module& module, LineTable* lines) {
   llvm::Function* entry = NewFunction(module, kEntrySymbol, 0);
   entry->setLinkage(llvm::Function::ExternalLinkage);
   Frame frame(entry, machine, function.strict);
@@ -453,7 +466,7 @@ llvm::Function* EmitFunction(const Function& function, const Machine& machine,
   for (const ConstantBuffer& table : function.constants) {
     BindTable(frame, table);
   }
-  StmtEmitter emitter(frame, 0);
+  StmtEmitter emitter(frame, 0, lines);
   emitter.NoteRefusals(function.body);
   emitter.EmitBlock(function.body);
   emitter.Finish();

@@ -13,14 +13,16 @@ class Module;
 
 namespace heddle::cpu {
 
+class LineTable;
+
 // The one symbol that a kernel's code exports: a HeddleKernel. No name of the
 // user's becomes a symbol.
 inline constexpr char kEntrySymbol[] = "heddle_kernel";
 
 // `module` has its data layout already. Returns the kernel, which the functions
-// that it calls follow.
+// that it calls follow. `lines` may be null.
 llvm::Function* EmitFunction(const Function& function, const Machine& machine,
-                             llvm::Module& module);
+                             llvm::Module& module, LineTable* lines = nullptr);
 
 }  // namespace heddle::cpu
 

@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "heddle/backends/cpu/emit_function.h"
+#include "llvm-c/Core.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
@@ -112,10 +113,19 @@ void InitializeLlvm() {
   });
 }
 
+std::string ToolchainVersion() {
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned patch = 0;
+  LLVMGetVersion(&major, &minor, &patch);
+  return "LLVM " + llvm::VersionTuple(major, minor, patch).getAsString();
+}
+
 absl::StatusOr<std::string> Translate(const Function& function,
                                       std::span<const Machine> machines,
                                       Product product,
-                                      const CFunction* c_function) {
+                                      const CFunction* c_function,
+                                      LineTable* lines) {
   // A loader checks the processor itself, so a single version needs no front.
   const bool is_bare = machines.size() == 1 && c_function == nullptr;
   const auto created =
@@ -130,7 +140,7 @@ absl::StatusOr<std::string> Translate(const Function& function,
   module.setTargetTriple(target.getTargetTriple().str());
   module.setDataLayout(target.createDataLayout());
   if (is_bare) {
-    EmitFunction(function, machines[0], module);
+    EmitFunction(function, machines[0], module, lines);
   } else {
     EmitVersions(function, machines, c_function, module);
   }

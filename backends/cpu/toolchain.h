@@ -14,6 +14,8 @@
 
 namespace heddle::cpu {
 
+class LineTable;
+
 enum class Product : uint8_t {
   kLlvmIr,  // As optimized.
   kAssembly,
@@ -21,11 +23,15 @@ enum class Product : uint8_t {
 };
 
 // The code has a version for each machine. It exports `c_function`, or else a
-// HeddleKernel.
+// HeddleKernel. `lines` is for one machine, and no `c_function`.
 absl::StatusOr<std::string> Translate(const Function& function,
                                       std::span<const Machine> machines,
                                       Product product,
-                                      const CFunction* c_function = nullptr);
+                                      const CFunction* c_function = nullptr,
+                                      LineTable* lines = nullptr);
+
+// LLVM's, as the library that is loaded gives it.
+std::string ToolchainVersion();
 
 // Registers the targets with LLVM, the first time.
 void InitializeLlvm();

@@ -56,26 +56,34 @@ struct Life {
   int64_t bytes = 0;
 };
 
-void FindLives(Block& block, int& clock, std::vector<Life>& lives) {
-  ExprMap<size_t> own;
+// `open` has the buffers for which no loop lies between Allocate and `block`.
+void FindLives(Block& block, ExprMap<size_t> open, int& clock,
+               std::vector<Life>& lives) {
+  auto note_use = [&](Expr pointer, int start) {
+    if (const auto found = open.find(pointer); found != open.end()) {
+      Life& life = lives[found->second];
+      life.first = life.last < 0 ? start : life.first;
+      life.last = clock;
+    }
+  };
   for (size_t i = 0; i < block.size(); ++i) {
     Stmt& stmt = block[i];
     const int start = ++clock;
     if (auto* allocate = std::get_if<Allocate>(&stmt)) {
-      own[allocate->buffer.symbol] = lives.size();
+      open[allocate->buffer.symbol] = lives.size();
       lives.push_back({allocate, std::span(block).subspan(i + 1)});
     }
-    ForEachBlock(stmt, [&](Block& inner) { FindLives(inner, clock, lives); });
-    if (own.empty()) {
-      continue;
-    }
-    ForEachAccess(Just(stmt), [&](const Access& access) {
-      if (const auto found = own.find(access.pointer); found != own.end()) {
-        Life& life = lives[found->second];
-        life.first = life.last < 0 ? start : life.first;
-        life.last = clock;
-      }
+    const auto* branch = std::get_if<If>(&stmt);
+    const bool is_entered =
+        branch != nullptr && !branch->condition.Has(Expr::kHasLoad);
+    ForEachBlock(stmt, [&](Block& inner) {
+      FindLives(inner, is_entered ? open : ExprMap<size_t>(), clock, lives);
     });
+    if (!is_entered && !open.empty()) {
+      ForEachAccess(Just(stmt), [&](const Access& access) {
+        note_use(access.pointer, start);
+      });
+    }
   }
 }
 
@@ -84,7 +92,7 @@ class Placer {
   Placer(Nest& nest, Expr slot, Kernel& kernel)
       : nest_(nest), slot_(slot), kernel_(kernel) {
     int clock = 0;
-    FindLives(nest.body, clock, lives_);
+    FindLives(nest.body, {}, clock, lives_);
   }
 
   const std::vector<Allocate>& global() const { return global_; }

@@ -70,4 +70,11 @@ absl::Status KeepBinary(const std::string& folder, std::string_view key,
   return absl::ErrnoToStatus(error, "cannot write " + path);
 }
 
+bool IsBinaryName(std::string_view name) {
+  return name.find_first_not_of("0123456789abcdef") == kChecksumDigits &&
+         name[kChecksumDigits] == '-' && name.ends_with(".bin") &&
+         name.find_first_not_of("0123456789", kChecksumDigits + 1) ==
+             name.rfind('.');
+}
+
 }  // namespace heddle::plan

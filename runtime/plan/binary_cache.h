@@ -18,6 +18,9 @@ std::string FindBinary(const std::string& folder, std::string_view key);
 absl::Status KeepBinary(const std::string& folder, std::string_view key,
                         std::string_view binary);
 
+// Whether KeepBinary could have given a file that name.
+bool IsBinaryName(std::string_view name);
+
 }  // namespace heddle::plan
 
 #endif  // HEDDLE_RUNTIME_PLAN_BINARY_CACHE_H_

@@ -2,12 +2,15 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
+#include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
 #include "heddle/runtime/device.h"
 #include "heddle/runtime/meter.h"
@@ -15,6 +18,7 @@
 #include "heddle/tools/cli/console.h"
 #include "heddle/tools/cli/job.h"
 #include "heddle/tools/cli/outputs.h"
+#include "heddle/tools/profile/profile.h"
 
 namespace heddle::cli {
 namespace {
@@ -70,15 +74,32 @@ struct Figures {
   std::string json;     // Members of an object.
 };
 
-absl::StatusOr<Figures> Time(const Job& job, int64_t runs) {
+absl::StatusOr<profile::Profile> ProfileOf(const Job& job,
+                                           const Options& options) {
+  if (options.target == kInterpreterTarget) {
+    return ErrorAt({}, "`interp` has no stages to profile");
+  }
+  HEDDLE_ASSIGN_OR_RETURN(Function function, LoopsOf(job.program(), options));
+  return profile::Measure(std::move(function), CompileOptionsOf(options),
+                          job.arguments(), [&] { return job.Rewind(); });
+}
+
+absl::StatusOr<Figures> Time(const Job& job, int64_t runs,
+                             const std::optional<profile::Profile>& profile) {
   HEDDLE_ASSIGN_OR_RETURN(const std::vector<double> times, TimeRuns(job, runs));
   const double median =
       (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
-  return Figures{.summary = absl::StrFormat("median %s, min %s, of %d runs",
-                                            Duration(median),
-                                            Duration(times[0]), times.size()),
-                 .json = absl::StrFormat(R"("median_s": %.6g, "min_s": %.6g)",
-                                         median, times[0])};
+  Figures figures = {
+      .summary =
+          absl::StrFormat("median %s, min %s, of %d runs", Duration(median),
+                          Duration(times[0]), times.size()),
+      .json = absl::StrFormat(R"("median_s": %.6g, "min_s": %.6g)", median,
+                              times[0])};
+  if (profile) {
+    figures.details = ToTable(*profile, median);
+    figures.json += R"(, "profile": )" + ToJson(*profile, median);
+  }
+  return figures;
 }
 
 std::string Words(std::string name) {
@@ -125,10 +146,14 @@ absl::StatusOr<Figures> CountOneRun(const Job& job, Meter meter) {
 absl::Status Bench(const Options& options) {
   HEDDLE_ASSIGN_OR_RETURN(const std::unique_ptr<Job> job,
                           Job::Create(options, /*repeated=*/true));
+  std::optional<profile::Profile> profile;
+  if (options.profile) {
+    HEDDLE_ASSIGN_OR_RETURN(profile, ProfileOf(*job, options));
+  }
   const Meter meter = FindMeter(TargetName::Parse(options.target).name);
-  HEDDLE_ASSIGN_OR_RETURN(
-      const Figures figures,
-      meter != nullptr ? CountOneRun(*job, meter) : Time(*job, options.runs));
+  HEDDLE_ASSIGN_OR_RETURN(const Figures figures,
+                          meter != nullptr ? CountOneRun(*job, meter)
+                                           : Time(*job, options.runs, profile));
   HEDDLE_ASSIGN_OR_RETURN(std::string verdict, job->Finish());
   if (!options.json) {
     const std::string schedule =
@@ -162,6 +187,9 @@ half a second or more. Inouts get their first values back before each run,
 outside the timing. On a device, the arrays stay there between runs.
 HEDDLE_THREADS sets the number of threads of `cpu`. A simulator runs the kernel
 once, and reports what it counts in place of a time.
+
+--profile samples where the threads are for a second, and adds each stage's time
+and peak memory, and the kernel's rates beside the best that this machine gives.
 
   heddle bench examples/blur.hd -s cpu --size H=2560 --size W=1536
 )",

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "heddle/heddle.h"
+#include "heddle/kernel_cache.h"
 #include "heddle/tools/cli/arguments.h"
 #include "heddle/tools/cli/console.h"
 #include "heddle/tools/cli/interface.h"
@@ -18,11 +19,12 @@ namespace heddle::cli {
 namespace {
 
 absl::StatusOr<std::unique_ptr<Executable>> Build(const Program& program,
-                                                  const Options& options) {
+                                                  const Options& options,
+                                                  const KernelCache& cache) {
   const CompileOptions compile = CompileOptionsOf(options);
   // The interpreter takes a kernel as written, unless there are passes to try.
   if (!program.function && compile.passes.empty()) {
-    return Compile(program.kernel, program.schedule, compile);
+    return cache.Compile(program.kernel, program.schedule, compile);
   }
   HEDDLE_ASSIGN_OR_RETURN(Function function, LoopsOf(program, options));
   return Compile(std::move(function), compile);
@@ -55,7 +57,10 @@ absl::StatusOr<std::unique_ptr<Job>> Job::Create(const Options& options,
   }
 
   const auto start = std::chrono::steady_clock::now();
-  HEDDLE_ASSIGN_OR_RETURN(job->executable_, Build(job->program_, options));
+  HEDDLE_ASSIGN_OR_RETURN(
+      job->executable_,
+      Build(job->program_, options,
+            repeated ? KernelCache("") : KernelCache::Default()));
   job->compile_seconds_ =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
           .count();

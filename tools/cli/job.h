@@ -24,7 +24,8 @@ namespace heddle::cli {
 class Job {
  public:
   // `options` must outlive the result. With `repeated`, Rewind may be called,
-  // and the arrays of a kernel for a device stay there until Finish.
+  // the arrays of a kernel for a device stay there until Finish, and the cache
+  // of kernels is left alone.
   static absl::StatusOr<std::unique_ptr<Job>> Create(const Options& options,
                                                      bool repeated);
 
@@ -39,6 +40,7 @@ class Job {
 
   const Program& program() const { return program_; }
   std::span<const Slot> slots() const { return slots_; }
+  std::span<const Argument> arguments() const { return arguments_; }
   std::span<const Output> outputs() const { return outputs_; }
   double compile_seconds() const { return compile_seconds_; }
 

@@ -53,6 +53,7 @@ struct Options {
 
   bool json = false;
   int64_t runs = 0;  // As many as a steady median needs, if 0.
+  bool profile = false;
 
   std::optional<std::string> expression;
   bool table = false;
