@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/substitute.h"
 #include "heddle/backends/cuda/source/instructions.h"
 #include "heddle/backends/cuda/source/shared_tiles.h"
 #include "heddle/ir/layout/tiled_copy.h"
@@ -23,6 +25,18 @@ using layout::MmaAtom;
 
 constexpr int kRegisterBits = 32;
 constexpr int64_t kRowBytes = 16;
+
+constexpr std::string_view kShiftIn =
+    R"(// Moves the registers' elements down by one, and puts `element` last.
+template <int kBits, int kCount>
+static __device__ __forceinline__ void heddle_shift_in(u32* registers, u32 element) {
+  #pragma unroll
+  for (int i = 0; i < kCount; ++i) {
+    const u64 next = i + 1 < kCount ? registers[i + 1] : element;
+    registers[i] = (u32)((next << 32 | registers[i]) >> kBits);
+  }
+}
+)";
 
 // `e` where `mask` holds, and elsewhere zero, with nothing loaded.
 Expr Masked(Expr e, Expr mask) {
@@ -56,6 +70,21 @@ std::string LabelOf(const Matrix& matrix) {
 }
 
 }  // namespace
+
+Expr Opaque(KernelText& text, Expr small) {
+  text.dialect().AddToPreamble(
+      R"(static __device__ __forceinline__ int heddle_opaque(int x) {
+  asm volatile("" : "+r"(x));
+  return x;
+}
+)");
+  text.BeginStatement();
+  const std::string value = text.Print(small).text;
+  const Expr copy = text.context().NewVar("copy", kIndexType, small.range());
+  text.Line(absl::StrCat("const ", text.Declare(copy).ToString(),
+                         " = heddle_opaque(", value, ");"));
+  return copy;
+}
 
 int RegistersOf(const MmaAtom& atom, layout::Operand operand) {
   return static_cast<int>(atom.fragment(operand).layout.mode(1).size()) *
@@ -142,7 +171,11 @@ std::string Fragments::Gather(const MmaAtom& atom, const Matrix& matrix) {
   }
   const int registers = RegistersOf(atom, matrix.operand);
   name = text_.NewName(LabelOf(matrix));
-  text_.Line(absl::StrCat("u32 ", name, "[", registers, "];"));
+  text_.Line(absl::StrCat("u32 ", name, "[", registers, "] = {};"));
+  if (!matrix.mask.Is(1)) {
+    GatherInLoop(atom, matrix, name);
+    return name;
+  }
   const std::string pack = DefinePack(text_.dialect(), masked.type());
   auto next = elements.begin();
   for (int r = 0; r < registers; ++r) {
@@ -155,6 +188,30 @@ std::string Fragments::Gather(const MmaAtom& atom, const Matrix& matrix) {
                             absl::StrJoin(parts, ", "), ");"));
   }
   return name;
+}
+
+// For an array's edge, which is rare. Written out, each element's address and
+// mask would take long to compile, and many registers to keep.
+void Fragments::GatherInLoop(const MmaAtom& atom, const Matrix& matrix,
+                             const std::string& name) {
+  Context& context = text_.context();
+  const layout::Layout& owners = atom.fragment(matrix.operand).layout;
+  const int64_t count = owners.mode(1).size();
+  const Expr number = context.NewVar("value", kIndexType, {0, count - 1});
+  const Type type = matrix.element.type();
+  text_.dialect().AddToPreamble(kShiftIn);
+  text_.Line("#pragma unroll 1");
+  text_.OpenLoop(number, Scalar::kI32, text_.Print(context.Index(0)),
+                 text_.Print(context.Index(count)));
+  const Expr element = At(atom, matrix, Masked(matrix.element, matrix.mask),
+                          owners, Opaque(text_, lane_), number);
+  text_.BeginStatement();
+  const std::string value = text_.SpellStored(element).text;
+  text_.Line(absl::Substitute(
+      "heddle_shift_in<$0, $1>($2, $3($4));", type.bits(),
+      RegistersOf(atom, matrix.operand), name,
+      type.bits() == kRegisterBits ? "__float_as_uint" : "(u32)", value));
+  text_.Close();
 }
 
 }  // namespace heddle::cuda

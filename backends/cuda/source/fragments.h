@@ -39,6 +39,8 @@ class Fragments {
   std::string LoadTogether(const layout::MmaAtom& atom, const Matrix& matrix,
                            bool is_transposed);
   std::string Gather(const layout::MmaAtom& atom, const Matrix& matrix);
+  void GatherInLoop(const layout::MmaAtom& atom, const Matrix& matrix,
+                    const std::string& name);
   Expr At(const layout::MmaAtom& atom, const Matrix& matrix, Expr e,
           const layout::Layout& owners, Expr lane, Expr value);
 
@@ -46,6 +48,10 @@ class Fragments {
   Expr lane_;
   std::map<std::vector<uint32_t>, std::string> loaded_;  // By what they hold.
 };
+
+// Declares a copy of an index that fits 32 bits. NVRTC moves nothing that uses
+// it out of a loop.
+Expr Opaque(KernelText& text, Expr small);
 
 // How many registers a thread's part of an operand takes.
 int RegistersOf(const layout::MmaAtom& atom, layout::Operand operand);

@@ -231,7 +231,11 @@ void MatrixInstructions::WriteForWarps(const Plan& plan, Fragments& fragments) {
     text_.OpenLoop(column, Scalar::kI32, text_.Print(context.Index(0)),
                    text_.Print(context.Index(count)));
   }
-  const std::string b = (own ? *own : fragments).Of(atom, matrix(1, column));
+  // NVRTC would compute every column's masks before the loops around, and spill
+  // the sums to keep them.
+  const Expr place =
+      count > 1 && !product.is_whole() ? Opaque(text_, column) : column;
+  const std::string b = (own ? *own : fragments).Of(atom, matrix(1, place));
   const int values = RegistersOf(atom, Operand::kC);
   auto multiply = [&](const std::string& sums) {
     text_.Line(absl::StrCat(DefineMma(text_.dialect(), atom), "(", sums, ", ",
@@ -248,16 +252,16 @@ void MatrixInstructions::WriteForWarps(const Plan& plan, Fragments& fragments) {
                             "] = {};"));
     multiply(name);
     for (int i = 0; i < values; ++i) {
-      auto at = [&](Expr e) {
+      auto at = [&](Expr e, Expr tile) {
         return simplifier.Simplify(
-            Substitute(e, product.value, column * values + i));
+            Substitute(e, product.value, tile * values + i));
       };
       const Expr number = context.Index(i);
       const Stmt add =
           Store{product.pointer,
-                {at(product.index)},
+                {at(product.index, column)},
                 Load(terms, type, {&number, 1}, context.Bool(true)),
-                at(product.mask),
+                at(product.mask, place),
                 Op::kAdd};
       text_.WriteBlock({&add, 1});
     }

@@ -176,6 +176,34 @@ class Reader {
                : absl::OkStatus();
   }
 
+  int64_t AxesIn(Expr e) const {
+    return std::ranges::count_if(product_.axes,
+                                 [&](Expr axis) { return Uses(e, axis); });
+  }
+
+  // A bound on an axis has been solved for the lane, or for a digit of the
+  // value, and so multiplied or divided through. This undoes that.
+  Expr Unsolved(Expr bound) {
+    if ((bound.op() != Op::kLe && bound.op() != Op::kLt) ||
+        bound.operand(0).type() != kIndexType || AxesIn(bound) == 0) {
+      return bound;
+    }
+    const Expr low = bound.operand(0) + (bound.op() == Op::kLt ? 1 : 0);
+    const Expr high = bound.operand(1);
+    const bool is_divided = high.op() == Op::kDiv &&
+                            high.operand(1).is_const() &&
+                            high.operand(1).int_value() > 0;
+    const Expr slack =
+        is_divided ? high.operand(0) - low * high.operand(1) : high - low;
+    for (int divisor = 1; divisor < atom_.threads(); divisor *= 2) {
+      const Expr quotient = simplifier_.Simplify(slack / divisor);
+      if (!slack.may_wrap() && AxesIn(quotient) == 1) {
+        return simplifier_.Simplify(Le(0, quotient));
+      }
+    }
+    return bound;
+  }
+
   // With a guard for each axis, the points that run make a box. If that has its
   // first corner, the plain loops would load all that the instruction needs.
   absl::Status ReadGuards() {
@@ -184,9 +212,9 @@ class Reader {
     for (Expr written :
          Flatten(Op::kAnd, And(leaf_.condition, leaf_.store.mask))) {
       for (Expr part : Flatten(Op::kAnd, InAxes(written))) {
+        part = Unsolved(part);
         auto is_used = [&](Expr axis) { return Uses(part, axis); };
-        if (part.Has(Expr::kHasLoad) ||
-            std::ranges::count_if(product_.axes, is_used) > 1) {
+        if (part.Has(Expr::kHasLoad) || AxesIn(part) > 1) {
           return No("a condition cuts across the atom's tile");
         }
         Expr at_first = part;

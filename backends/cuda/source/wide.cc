@@ -44,14 +44,28 @@ static __device__ __forceinline__ void heddle_load(T* lanes, const T* from) {
   for (int i = 0; i < kCount; ++i) lanes[i] = both.elements[i];
 }
 
-template <int kBytes, int kCount, typename T>
+// NVRTC would take a plain store apart, to share a piece with another branch.
+static __device__ __forceinline__ void heddle_put(uint2* to, uint2 word) {
+  asm volatile("st.global.v2.b32 [%0], {%1, %2};" :: "l"(__cvta_generic_to_global(to)), "r"(word.x), "r"(word.y) : "memory");
+}
+static __device__ __forceinline__ void heddle_put(uint4* to, uint4 word) {
+  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};"
+               :: "l"(__cvta_generic_to_global(to)), "r"(word.x), "r"(word.y), "r"(word.z), "r"(word.w) : "memory");
+}
+template <int kBytes, int kCount, bool kIsGlobal = false, typename T>
 static __device__ __forceinline__ void heddle_store(T* to, const T* lanes) {
   using Both = heddle_lanes<kBytes, kCount, T>;
   Both both;
   #pragma unroll
   for (int i = 0; i < kCount; ++i) both.elements[i] = lanes[i];
   #pragma unroll
-  for (int i = 0; i < Both::kWords; ++i) ((typename Both::Word*)to)[i] = both.words[i];
+  for (int i = 0; i < Both::kWords; ++i) {
+    if constexpr (kIsGlobal && kBytes > 4 && kBytes > sizeof(T)) {
+      heddle_put((typename Both::Word*)to + i, both.words[i]);
+    } else {
+      ((typename Both::Word*)to)[i] = both.words[i];
+    }
+  }
 }
 )";
 
@@ -196,10 +210,11 @@ class Widener final : public Extension {
         text_.Address(move.pointer, move.element, move.dense).text;
     const std::string lanes = text_.Print(array).text;
     const bool is_load = plain.symbol == array;
-    text_.Line(absl::StrCat(is_load ? "heddle_load<" : "heddle_store<",
-                            WordBytes(move), ", ", move.dense.type().lanes(),
-                            ">(", is_load ? lanes : memory, ", ",
-                            is_load ? memory : lanes, ");"));
+    text_.Line(absl::StrCat(
+        is_load ? "heddle_load<" : "heddle_store<", WordBytes(move), ", ",
+        move.dense.type().lanes(),
+        !is_load && text_.IsGlobal(move.pointer) ? ", true" : "", ">(",
+        is_load ? lanes : memory, ", ", is_load ? memory : lanes, ");"));
     if (move.is_whole.Is(1)) {
       return;
     }
