@@ -131,4 +131,15 @@ Address EmitAddress(Frame& frame, Expr pointer, Scalar scalar, Expr index) {
   return address;
 }
 
+Value* LanePointer(Builder& b, llvm::Type* element, const Address& address,
+                   int lane) {
+  Value* offset = b.getInt64(int64_t{lane} * address.stride);
+  if (address.offsets != nullptr) {
+    offset = address.step != nullptr
+                 ? b.CreateMul(address.step, b.getInt64(lane))
+                 : b.Lane(address.offsets, lane);
+  }
+  return b.CreateGEP(element, address.base, offset);
+}
+
 }  // namespace heddle::cpu

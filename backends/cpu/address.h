@@ -22,6 +22,10 @@ struct Address {
 // `pointer[index]`, for elements of `scalar`.
 Address EmitAddress(Frame& frame, Expr pointer, Scalar scalar, Expr index);
 
+// Where one lane is, for elements of that type.
+Value* LanePointer(Builder& b, llvm::Type* element, const Address& address,
+                   int lane);
+
 }  // namespace heddle::cpu
 
 #endif  // HEDDLE_BACKENDS_CPU_ADDRESS_H_

@@ -4,12 +4,12 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
-#include <numeric>
 #include <span>
 #include <utility>
 
 #include "heddle/backends/cpu/conversion.h"
 #include "heddle/backends/cpu/elementary.h"
+#include "heddle/backends/cpu/permute.h"
 #include "llvm/Support/ErrorHandling.h"
 
 namespace heddle::cpu {
@@ -318,15 +318,6 @@ Value* ApplyToFloats(Builder& b, Op op, Scalar scalar,
       return IsHalf(scalar) ? RoundToHalf(b, result, scalar) : result;
     }
   }
-}
-
-Value* Slice(Builder& b, Value* vector, int first, int count) {
-  if (count == 1) {
-    return b.Lane(vector, first);
-  }
-  llvm::SmallVector<int> lanes(count);
-  std::iota(lanes.begin(), lanes.end(), first);
-  return b.CreateShuffleVector(vector, lanes);
 }
 
 }  // namespace

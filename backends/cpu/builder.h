@@ -123,6 +123,21 @@ class Builder : public llvm::IRBuilder<> {
                                     GetInsertBlock()->getParent());
   }
 
+  // Runs `emit` in a block that is reached if `condition` is null or holds.
+  void If(Value* condition, llvm::function_ref<void()> emit) {
+    if (condition == nullptr) {
+      emit();
+      return;
+    }
+    llvm::BasicBlock* active = NewBlock("active");
+    llvm::BasicBlock* done = NewBlock("done");
+    CreateCondBr(condition, active, done);
+    SetInsertPoint(active);
+    emit();
+    CreateBr(done);
+    SetInsertPoint(done);
+  }
+
   // Branches to `rare` if `condition` holds, which it hardly ever does.
   void BranchIfRare(Value* condition, llvm::BasicBlock* rare,
                     llvm::BasicBlock* usual) {

@@ -15,6 +15,7 @@
 #include "heddle/backends/cpu/jit.h"
 #include "heddle/backends/cpu/line_table.h"
 #include "heddle/backends/cpu/machine.h"
+#include "heddle/backends/cpu/merge_updates.h"
 #include "heddle/backends/cpu/toolchain.h"
 #include "heddle/ir/status_macros.h"
 #include "heddle/runtime/artifact.pb.h"
@@ -46,6 +47,8 @@ class CpuBackend final : public Backend {
     return {.vector_bytes = machines_[0].vector_bytes(),
             .vector_registers = machines_[0].vector_registers()};
   }
+
+  std::vector<Pass> passes() const override { return {MergeUpdates()}; }
 
   absl::StatusOr<std::string> Show(const Function& function,
                                    Listing listing) const override {
@@ -137,7 +140,7 @@ class CpuDevice final : public Device {
         {.name = kName,
          .summary = "vectorized, threaded native code, through LLVM",
          .variants = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "multi",
-                      "aarch64"},
+                      "aarch64", "armv8.4-a", "armv8.6-a"},
          .create = CpuBackend::Create}) &&
     RegisterDevice(kName, std::make_unique<CpuDevice>());
 

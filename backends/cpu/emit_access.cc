@@ -1,34 +1,30 @@
 #include "heddle/backends/cpu/emit_access.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "heddle/backends/cpu/address.h"
 #include "heddle/backends/cpu/arithmetic.h"
 #include "heddle/backends/cpu/conversion.h"
 #include "heddle/backends/cpu/emit_expr.h"
+#include "heddle/backends/cpu/emit_group.h"
+#include "heddle/backends/cpu/lane_loop.h"
+#include "heddle/backends/cpu/permute.h"
+#include "heddle/backends/cpu/streaming.h"
+#include "heddle/backends/cpu/table_lookup.h"
 #include "llvm/IR/Module.h"
 
 namespace heddle::cpu {
 namespace {
 
-// Runs `emit` in a block that is reached if `condition` is null or holds.
-void EmitIf(Builder& b, Value* condition, llvm::function_ref<void()> emit) {
-  if (condition == nullptr) {
-    emit();
-    return;
-  }
-  llvm::BasicBlock* active = b.NewBlock("active");
-  llvm::BasicBlock* done = b.NewBlock("done");
-  b.CreateCondBr(condition, active, done);
-  b.SetInsertPoint(active);
-  emit();
-  b.CreateBr(done);
-  b.SetInsertPoint(done);
-}
+// Fewer make no more code as branches than as a loop.
+constexpr int kLeastLanesInLoop = 8;
 
 // The places that one load or store goes to.
 class Access {
@@ -46,7 +42,9 @@ class Access {
 
   Value* Load() {
     Value* stored = nullptr;
-    if (address_.step != nullptr && mask_ == nullptr) {
+    if (NeedsLoop(/*is_load=*/true)) {
+      stored = LoadInLoop(frame_, pointer_, type_, address_, LaneMask());
+    } else if (address_.step != nullptr && mask_ == nullptr) {
       stored = LoadEachLane();
     } else if (address_.offsets != nullptr) {
       llvm::Type* type = b_.MemoryType(type_);
@@ -55,24 +53,22 @@ class Access {
     } else {
       stored = address_.stride == 0 ? LoadUniform() : LoadStrided();
     }
-    if (llvm::isa<llvm::AllocaInst>(EmitExpr(frame_, pointer_))) {
-      if (stored->getType()->isFPOrFPVectorTy()) {
-        frame_.NoteUndefinedFloats();
-      } else {
-        stored = b_.CreateFreeze(stored);
-      }
-    }
-    return FromMemory(b_, stored, type_.scalar());
+    return Loaded(frame_, pointer_, stored, type_.scalar());
   }
 
-  void Store(Value* value) {
+  // With the `offsets` that it came from, it may stream.
+  void Store(Value* value, Expr offsets = {}) {
     Value* stored = ToMemory(b_, value, type_.scalar());
     if (!type_.is_vector()) {
       Tagged(b_.CreateAlignedStore(stored, address_.base, alignment_));
-    } else if (HasDistinctLanes()) {
-      StoreStrided(stored);
-    } else {
+    } else if (NeedsLoop(/*is_load=*/false)) {
+      StoreInLoop(frame_, pointer_, type_, address_, mask_, stored);
+    } else if (!HasDistinctLanes()) {
       Tagged(b_.CreateMaskedScatter(stored, Pointers(), alignment_, mask_));
+    } else if (!offsets || mask_ != nullptr || address_.stride != 1 ||
+               !StoreStreaming(frame_, pointer_, offsets, address_.base,
+                               stored)) {
+      StoreStrided(stored);
     }
   }
 
@@ -92,9 +88,8 @@ class Access {
       return;
     }
     for (int lane = 0; lane < type_.lanes(); ++lane) {
-      EmitIf(b_, mask_ == nullptr ? nullptr : b_.Lane(mask_, lane), [&] {
-        LaneAccess(lane).Update(op, atomic, b_.Lane(value, lane));
-      });
+      b_.If(mask_ == nullptr ? nullptr : b_.Lane(mask_, lane),
+            [&] { LaneAccess(lane).Update(op, atomic, b_.Lane(value, lane)); });
     }
   }
 
@@ -111,6 +106,20 @@ class Access {
 
   bool HasDistinctLanes() const {
     return address_.offsets == nullptr && address_.stride != 0;
+  }
+
+  bool NeedsLoop(bool is_load) {
+    if (mask_ == nullptr || type_.lanes() < kLeastLanesInLoop) {
+      return false;
+    }
+    const Machine& machine = b_.machine();
+    const bool is_wide = type_.bytes() >= 4;
+    if (address_.offsets != nullptr) {
+      return !is_wide || !machine.Has(is_load ? "avx2" : "avx512f");
+    }
+    return address_.stride != 0 && b_.Lanes(mask_) > 1 &&
+           !machine.Has(is_wide ? "avx" : "avx512bw") &&
+           !IsInsideLocal(Lowest());
   }
 
   Value* LaneMask() {
@@ -131,13 +140,7 @@ class Access {
   }
 
   Value* LanePointer(int lane) {
-    if (address_.offsets == nullptr) {
-      return Advance(address_.base, int64_t{lane} * address_.stride);
-    }
-    return b_.CreateGEP(element_, address_.base,
-                        address_.step != nullptr
-                            ? b_.CreateMul(address_.step, b_.getInt64(lane))
-                            : b_.Lane(address_.offsets, lane));
+    return cpu::LanePointer(b_, element_, address_, lane);
   }
 
   Access LaneAccess(int lane) {
@@ -219,17 +222,40 @@ class Access {
     return is_guarded && b_.Lanes(mask_) == 1 ? stored : ZeroInactive(stored);
   }
 
+  // LLVM takes a vector apart, lane by lane, if a loop carries it and its
+  // length is no power of two. So a local is read and written in such pieces.
+  std::vector<std::pair<int, int>> PiecesOf(Value* lowest, int lanes) {
+    if (!IsInsideLocal(lowest)) {
+      return {{0, lanes}};
+    }
+    std::vector<std::pair<int, int>> pieces;  // First lanes, and lengths.
+    for (int first = 0; first < lanes; first += pieces.back().second) {
+      pieces.emplace_back(first, std::bit_floor<unsigned>(lanes - first));
+    }
+    return pieces;
+  }
+
+  Value* LoadPieces(Value* lowest, int lanes) {
+    Value* all = nullptr;
+    for (const auto& [first, count] : PiecesOf(lowest, lanes)) {
+      Value* piece = Tagged(b_.CreateAlignedLoad(
+          b_.WithLanes(element_, count), Advance(lowest, first), alignment_));
+      all = all == nullptr ? piece : Concatenate(b_, {all, piece});
+    }
+    return all;
+  }
+
   // Covers the span with whole vectors, the last moved back to end with it.
   Value* LoadSpan(Value* lowest) {
     const int lanes = type_.lanes();
+    if (address_.stride == 1) {
+      return LoadPieces(lowest, lanes);
+    }
     Value* result = nullptr;
     for (int next = 0; next < Span(); next += lanes) {
       const int first = std::min(next, Span() - lanes);
       Value* piece = Tagged(b_.CreateAlignedLoad(
           b_.MemoryType(type_), Advance(lowest, first), alignment_));
-      if (address_.stride == 1) {
-        return piece;
-      }
       llvm::SmallVector<int> sources;
       for (int lane = 0; lane < lanes; ++lane) {
         const int position = Position(lane);
@@ -288,11 +314,12 @@ class Access {
         Tagged(b_.CreateMaskedStore(wide, lowest, alignment_, mask));
         return;
       }
-      wide = b_.CreateSelect(
-          mask, wide,
-          Tagged(b_.CreateAlignedLoad(wide->getType(), lowest, alignment_)));
+      wide = b_.CreateSelect(mask, wide, LoadPieces(lowest, width));
     }
-    Tagged(b_.CreateAlignedStore(wide, lowest, alignment_));
+    for (const auto& [first, count] : PiecesOf(lowest, width)) {
+      Tagged(b_.CreateAlignedStore(Slice(b_, wide, first, count),
+                                   Advance(lowest, first), alignment_));
+    }
   }
 
   // The end of the parallel loop orders these, so they can be relaxed.
@@ -352,15 +379,54 @@ Value* EmitMask(Frame& frame, Expr mask) {
 
 }  // namespace
 
+Value* Loaded(Frame& frame, Expr pointer, Value* stored, Scalar scalar) {
+  Builder& b = frame.builder();
+  if (llvm::isa<llvm::AllocaInst>(EmitExpr(frame, pointer))) {
+    if (stored->getType()->isFPOrFPVectorTy()) {
+      frame.NoteUndefinedFloats();
+    } else {
+      stored = b.CreateFreeze(stored);
+    }
+  }
+  return FromMemory(b, stored, scalar);
+}
+
+Value* LoadAt(Frame& frame, Expr pointer, Type type, const Address& address) {
+  return Access(frame, pointer, type, address, nullptr).Load();
+}
+
+void StoreDense(Frame& frame, Expr pointer, Expr offsets, Type type,
+                Value* base, Value* value) {
+  Access(frame, pointer, type, {base, nullptr, 1}, nullptr)
+      .Store(value, offsets);
+}
+
 Value* EmitLoad(Frame& frame, Expr load) {
+  Builder& b = frame.builder();
   const Expr pointer = LoadSymbol(load);
+  const Scalar scalar = load.type().scalar();
   const Address address =
-      EmitAddress(frame, pointer, load.type().scalar(), LoadIndices(load)[0]);
+      EmitAddress(frame, pointer, scalar, LoadIndices(load)[0]);
   Value* mask = EmitMask(frame, LoadMask(load));
+  if (address.offsets != nullptr && address.step == nullptr) {
+    if (Value* stored = LookUpInRegisters(frame, load)) {
+      Value* zeros = llvm::Constant::getNullValue(stored->getType());
+      return FromMemory(
+          b, mask == nullptr ? stored : b.CreateSelect(mask, stored, zeros),
+          scalar);
+    }
+  }
+  if (const GroupMember member = frame.GroupOf(load); member.group != nullptr) {
+    return EmitGroupLoad(frame, load, member);
+  }
   return Access(frame, pointer, load.type(), address, mask).Load();
 }
 
 void EmitStore(Frame& frame, const Store& store) {
+  if (const GroupMember member = frame.GroupOf(); member.group != nullptr) {
+    EmitGroupStore(frame, store, member);
+    return;
+  }
   Builder& b = frame.builder();
   const Type type = store.value.type();
   Value* value = EmitExpr(frame, store.value);
@@ -369,13 +435,13 @@ void EmitStore(Frame& frame, const Store& store) {
   Value* mask = EmitMask(frame, store.mask);
   // A scalar mask becomes a branch.
   const bool is_per_lane = mask != nullptr && b.Lanes(mask) > 1;
-  EmitIf(b, is_per_lane ? nullptr : mask, [&] {
+  b.If(is_per_lane ? nullptr : mask, [&] {
     Access access(frame, store.symbol, type, address,
                   is_per_lane ? mask : nullptr);
     if (store.combine.has_value()) {
       access.Update(*store.combine, store.atomic, value);
     } else {
-      access.Store(value);
+      access.Store(value, store.indices[0]);
     }
   });
 }

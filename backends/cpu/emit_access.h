@@ -5,6 +5,7 @@
 #ifndef HEDDLE_BACKENDS_CPU_EMIT_ACCESS_H_
 #define HEDDLE_BACKENDS_CPU_EMIT_ACCESS_H_
 
+#include "heddle/backends/cpu/address.h"
 #include "heddle/backends/cpu/frame.h"
 #include "heddle/ir/expr.h"
 #include "heddle/ir/function.h"
@@ -14,6 +15,15 @@ namespace heddle::cpu {
 Value* EmitLoad(Frame& frame, Expr load);
 void EmitStore(Frame& frame, const Store& store);
 void EmitPrefetch(Frame& frame, const Prefetch& prefetch);
+
+// For those who have found a wider access than is written. Neither has a mask.
+Value* LoadAt(Frame& frame, Expr pointer, Type type, const Address& address);
+// `offsets` move as `base` does.
+void StoreDense(Frame& frame, Expr pointer, Expr offsets, Type type,
+                Value* base, Value* value);
+
+// The value of what has been read through `pointer`.
+Value* Loaded(Frame& frame, Expr pointer, Value* stored, Scalar scalar);
 
 }  // namespace heddle::cpu
 

@@ -6,6 +6,7 @@
 #include "dlpack/dlpack.h"
 #include "heddle/backends/cpu/arithmetic.h"
 #include "heddle/backends/cpu/conversion.h"
+#include "heddle/backends/cpu/dot_product.h"
 #include "heddle/backends/cpu/emit_access.h"
 #include "heddle/ir/function.h"
 #include "llvm/IR/Module.h"
@@ -109,6 +110,40 @@ Value* EmitOperation(Frame& frame, Expr e) {
   }
 }
 
+// A float that becomes an integer and is then clamped by constants, from zero
+// or above, can be clamped first, and needs no saturation. Null for the rest.
+Value* EmitClampedCast(Frame& frame, Expr e) {
+  constexpr Int128 kExact = 1 << 24;
+  const ValueRange range = e.range();
+  if (!e.type().is_integer() || !ValueRange{0, kExact}.Contains(range)) {
+    return nullptr;
+  }
+  Expr inner = e;
+  while (inner.op() != Op::kCast || !inner.operand(0).type().is_float()) {
+    auto is_fixed = [&](int i) {
+      return inner.operand(i).range().min == inner.operand(i).range().max;
+    };
+    const bool clamps = (inner.op() == Op::kMin || inner.op() == Op::kMax) &&
+                        (is_fixed(0) || is_fixed(1));
+    if (!clamps && (inner.op() != Op::kCast || inner.may_wrap())) {
+      return nullptr;
+    }
+    inner = inner.operand(clamps && is_fixed(0) ? 1 : 0);
+    if (!inner.type().is_integer()) {
+      return nullptr;
+    }
+  }
+  Builder& b = frame.builder();
+  Value* real = EmitExpr(frame, inner.operand(0));
+  real = frame.has_undefined_floats() ? b.CreateFreeze(real) : real;
+  // A NaN goes where zero does.
+  Value* least = b.Float(static_cast<double>(range.min), real);
+  real = b.CreateSelect(b.CreateFCmpOGT(real, least), real, least);
+  real = b.AtMost(real, static_cast<double>(range.max));
+  return b.CreateZExtOrTrunc(b.CreateFPToSI(real, b.IntType(32, real)),
+                             b.RegisterType(e.type()));
+}
+
 Value* EmitNode(Frame& frame, Expr e) {
   switch (e.op()) {
     case Op::kLoad:
@@ -117,6 +152,17 @@ Value* EmitNode(Frame& frame, Expr e) {
       return EmitTensorField(frame, e);
     case Op::kShuffle:
       return EmitShuffle(frame, e);
+    case Op::kAdd:
+      if (Value* value = EmitDotProduct(frame, e)) {
+        return value;
+      }
+      return EmitOperation(frame, e);
+    case Op::kMin:
+    case Op::kMax:
+      if (Value* value = EmitClampedCast(frame, e)) {
+        return value;
+      }
+      return EmitOperation(frame, e);
     case Op::kRead:
     case Op::kCall:
     case Op::kRange:

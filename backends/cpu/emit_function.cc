@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -15,6 +16,7 @@
 #include "heddle/backends/cpu/emit_expr.h"
 #include "heddle/backends/cpu/frame.h"
 #include "heddle/backends/cpu/line_table.h"
+#include "heddle/backends/cpu/streaming.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/runtime/core/core.h"
 #include "llvm/ADT/DenseSet.h"
@@ -107,12 +109,13 @@ class StmtEmitter {
       function->addFnAttr(llvm::Attribute::OptimizeNone);
       function->addFnAttr(llvm::Attribute::NoInline);
     }
+    const AccessGroups groups(block, [&](Expr e) { return frame_.Resolve(e); });
     for (const Stmt& stmt : block) {
       const size_t mark = frame_.BeginScope();
       if (is_large && ShouldOutline(stmt)) {
         EmitOutlined(stmt);
       } else {
-        EmitStmt(stmt);
+        EmitStmt(stmt, &groups);
       }
       if (is_huge) {
         frame_.Spill(mark);
@@ -126,11 +129,13 @@ class StmtEmitter {
 
   // Returns whether the function can fail.
   bool Finish() {
+    FenceStreams(frame_);
     b_.CreateRet(b_.getInt32(0));
     if (failed_ == nullptr) {
       return false;
     }
     b_.SetInsertPoint(failed_);
+    FenceStreams(frame_);
     if (heap_list_ != nullptr) {
       CallRuntime(b_, "heddle_free_all", b_.getVoidTy(), {heap_list_});
     }
@@ -152,9 +157,9 @@ class StmtEmitter {
     }
   }
 
-  void EmitStmt(const Stmt& stmt) {
+  void EmitStmt(const Stmt& stmt, const AccessGroups* groups = nullptr) {
     Mark(stmt);
-    frame_.BeginStatement();
+    frame_.BeginStatement(stmt, groups);
     std::visit([&](const auto& kind) { Emit(kind); },
                static_cast<const Stmt::variant&>(stmt));
   }
@@ -184,6 +189,7 @@ class StmtEmitter {
     StmtEmitter inner(frame, stack_bytes_, lines_);
     inner.EmitLoop(loop, task->getArg(2), task->getArg(3));
     inner.Finish();
+    FenceStreams(frame_);
     Value* status = CallRuntime(
         b_, "heddle_parallel_for", b_.getInt32Ty(),
         {frame_.call(), task, frame_.MakeClosure(frame), begin, end});
@@ -201,7 +207,9 @@ class StmtEmitter {
     llvm::PHINode* index = b_.CreatePHI(begin->getType(), 2, loop.var.name());
     const size_t scope = frame_.BeginScope();
     frame_.Bind(loop.var, index);
+    const For* outer = std::exchange(frame_.loop(), &loop);
     EmitBlock(loop.body);
+    frame_.loop() = outer;
     frame_.EndScope(scope);
     Value* next = b_.CreateNSWAdd(index, b_.Int(1, index));
     index->addIncoming(begin, before);
@@ -282,6 +290,7 @@ class StmtEmitter {
     }
     live.data->setName(buffer.symbol.name());
     frame_.Bind(buffer.symbol, live.data);
+    frame_.SetElements(buffer.symbol, live.stack_bytes / element_bytes);
     buffers_.push_back(live);
   }
 
@@ -441,6 +450,7 @@ void BindTable(Frame& frame, const ConstantBuffer& table) {
       llvm::ConstantArray::get(type, elements), "table");
   global->setAlignment(llvm::Align(kCacheLine));
   frame.Bind(table.buffer.symbol, global);
+  frame.SetElements(table.buffer.symbol, std::ssize(elements));
 }
 
 }  // namespace
@@ -466,6 +476,7 @@ llvm::Function* EmitFunction(const Function& function, const Machine& machine,
   for (const ConstantBuffer& table : function.constants) {
     BindTable(frame, table);
   }
+  ChooseStreams(frame, function);
   StmtEmitter emitter(frame, 0, lines);
   emitter.NoteRefusals(function.body);
   emitter.EmitBlock(function.body);

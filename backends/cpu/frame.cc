@@ -30,6 +30,7 @@ Frame::Frame(llvm::Function* function, const Machine& machine, bool strict)
 Frame::Frame(llvm::Function* function, Frame& parent)
     : Frame(function, parent.builder_.machine(), parent.builder_.strict()) {
   parent_ = &parent;
+  streams_ = parent.streams_;
 }
 
 void Frame::EndScope(size_t mark) {

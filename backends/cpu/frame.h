@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "heddle/backends/cpu/access_groups.h"
 #include "heddle/backends/cpu/builder.h"
 #include "heddle/ir/expr.h"
 #include "heddle/ir/traverse.h"
@@ -31,14 +32,43 @@ class Frame {
   // and forgets the other values. LLVM's code generator takes time in the
   // product of live values and blocks, which this keeps linear.
   void Spill(size_t mark);
-  // Forgets the values that depend on memory.
-  void BeginStatement() { loaded_.clear(); }
+  // Forgets the values that depend on memory. `groups` are those of its block,
+  // if it has one here.
+  void BeginStatement(const Stmt& stmt, const AccessGroups* groups) {
+    loaded_.clear();
+    statement_ = &stmt;
+    groups_ = groups;
+  }
+  // Of a load in the current statement, or with none, of its store.
+  GroupMember GroupOf(Expr load = {}) const {
+    return groups_ != nullptr ? groups_->Find(*statement_, load)
+                              : GroupMember();
+  }
+
+  // The innermost that is open in this function, or null.
+  const For*& loop() { return loop_; }
+
+  // An output that may be written past the caches, unless a variable is 1.
+  struct Stream {
+    Expr pointer;
+    Expr is_small;
+  };
+  std::vector<Stream>& streams() { return streams_; }
 
   // `definition`, if any, is free of loads, so it may stand in for `var`.
   void Bind(Expr var, Value* value, Expr definition = {});
   Value* ValueOf(Expr var);
   // `e`, with variables at its top replaced by their definitions.
   Expr Resolve(Expr e) const;
+
+  // Says how many elements a bound pointer has, where that is a constant.
+  void SetElements(Expr pointer, int64_t count) {
+    bindings_.at(pointer).elements = count;
+  }
+  // That, or 0.
+  int64_t ElementsOf(Expr pointer) const {
+    return pointer.is_var() ? FindBinding(pointer)->elements : 0;
+  }
 
   void Remember(Expr e, Value* value);
   Value* Recall(Expr e) const;  // Or null.
@@ -65,6 +95,7 @@ class Frame {
     Value* value;
     Expr definition;
     llvm::AllocaInst* slot = nullptr;  // If spilled.
+    int64_t elements = 0;
   };
 
   const Binding* FindBinding(Expr var) const;
@@ -77,6 +108,10 @@ class Frame {
   ExprMap<Binding> bindings_;  // Of variables and of load-free expressions.
   std::vector<Expr> scoped_;   // The keys of `bindings_`, oldest first.
   ExprMap<Value*> loaded_;
+  const Stmt* statement_ = nullptr;
+  const AccessGroups* groups_ = nullptr;
+  const For* loop_ = nullptr;
+  std::vector<Stream> streams_;
 
   ExprMap<Value*> captured_;
   std::vector<std::pair<Expr, uint64_t>> closure_;  // Variables and offsets.

@@ -45,6 +45,13 @@ std::optional<Machine> Machine::Find(std::string_view variant) {
   if (variant == "aarch64") {
     return Machine{.architecture = "aarch64", .processor = "generic"};
   }
+  if (variant == "armv8.4-a" || variant == "armv8.6-a") {
+    Machine machine = {"aarch64", "generic", {"dotprod"}};
+    if (variant == "armv8.6-a") {
+      machine.features.emplace_back("i8mm");
+    }
+    return machine;
+  }
   if (llvm::X86::parseArchX86(variant, /*Only64Bit=*/true) ==
       llvm::X86::CK_None) {
     return std::nullopt;

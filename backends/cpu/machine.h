@@ -14,8 +14,8 @@
 namespace heddle::cpu {
 
 struct Machine {
-  // "" is the host. The others are "aarch64", and LLVM's names for x86-64
-  // processors and levels.
+  // "" is the host. The others are "aarch64"; "armv8.4-a" and "armv8.6-a",
+  // which add dot products; and LLVM's names for x86-64 processors and levels.
   static std::optional<Machine> Find(std::string_view variant);
 
   // The machines that a variant has code for, the most capable first; none if

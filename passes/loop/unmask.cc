@@ -77,7 +77,8 @@ void Unmask(Block& block, Sizes& sizes) {
       Unmask(*store, sizes);
     } else if (const auto* allocate = std::get_if<Allocate>(&stmt)) {
       sizes.erase(allocate->buffer.symbol);
-      if (allocate->memory != Memory::kHeap) {
+      // Checkers report a read of shared memory that nothing has written.
+      if (allocate->memory != Memory::kHeap && allocate->memory != Memory::kShared) {
         Int128& size = sizes[allocate->buffer.symbol] = 1;
         for (Expr factor : allocate->factors) {
           size = std::min<Int128>(size * factor.int_value(), kSizeLimit);

@@ -3,6 +3,10 @@
 //   for i in 0..64, j in 0..32, k in 0..32   =>   for k in 0..2, i in 0..4,
 //                                                     j in 0..4
 //                                                   one mma.m16n8k16
+//
+// A CPU's atom is a vector loop inside a few unrolled terms:
+//
+//   for i, j, k   =>   for k, unrolled i, unrolled k.inner in 0..4, vector j
 
 #include <algorithm>
 #include <array>
@@ -32,6 +36,19 @@ namespace {
 using layout::MmaAtom;
 using Loops = std::array<Loop*, 3>;  // For M, N and K.
 
+// A CPU's instruction that adds a few products to each lane of 32 bits.
+struct DotAtom {
+  std::string_view name;
+  std::array<Type, 2> inputs;
+};
+
+constexpr auto kDotAtoms = std::to_array<DotAtom>({
+    {"dot.u8s8.s32", {Scalar::kU8, Scalar::kI8}},
+    {"dot.s8.s32", {Scalar::kI8, Scalar::kI8}},
+    {"dot.u8.s32", {Scalar::kU8, Scalar::kU8}},
+    {"dot.s16.s32", {Scalar::kI16, Scalar::kI16}},
+});
+
 // The most iterations that the loop has, as far as its variable shows.
 Int128 ExtentOf(const Loop* loop) {
   return loop->var.range().max - loop->var.range().min + 1;
@@ -40,14 +57,17 @@ Int128 ExtentOf(const Loop* loop) {
 // The two factors of the stage's terms, if the atom can multiply those.
 absl::StatusOr<std::array<Expr, 2>> FactorsOf(const Editor& editor,
                                               const Stage& stage,
-                                              const MmaAtom& atom) {
-  const Type input = ScalarOf(atom, layout::Operand::kA);
-  const Type sum = ScalarOf(atom, layout::Operand::kC);
-  const std::string widen = input == sum ? "" : sum.ToString();
+                                              std::array<Type, 2> inputs,
+                                              Type sum) {
+  const bool widens = inputs[0] != sum;
+  const std::string widen = sum.ToString();
+  const std::string types =
+      inputs[0].ToString() +
+      (inputs[0] == inputs[1] ? "" : " and " + inputs[1].ToString());
   const std::string help = absl::StrCat(
-      "it computes `sum(k: ", input == sum ? "a[i, k]" : widen + "(a[i, k])",
-      " * ", input == sum ? "b[k, j]" : widen + "(b[k, j])",
-      ")`, or such a `+=`, where `a` and `b` are ", input.ToString());
+      "it computes `sum(k: ", widens ? widen + "(a[i, k])" : "a[i, k]", " * ",
+      widens ? widen + "(b[k, j])" : "b[k, j]",
+      ")`, or such a `+=`, where `a` and `b` are ", types);
   Expr term;
   if (stage.reducer == Reducer::kSum) {
     term = stage.term;
@@ -62,13 +82,18 @@ absl::StatusOr<std::array<Expr, 2>> FactorsOf(const Editor& editor,
                              ", and the atom's are " + sum.ToString(),
                          help);
   }
-  for (Expr factor : term.operands()) {
-    const Type type = input != sum && factor.op() == Op::kCast
-                          ? factor.operand(0).type()
-                          : factor.type();
-    if (type != input) {
-      return editor.Refuse("a factor is " + type.ToString() +
-                               ", and the atom's are " + input.ToString(),
+  auto type_of = [&](int i) {
+    const Expr factor = term.operand(i);
+    return widens && factor.op() == Op::kCast ? factor.operand(0).type()
+                                              : factor.type();
+  };
+  if (type_of(0) == inputs[1]) {
+    std::swap(inputs[0], inputs[1]);
+  }
+  for (int i = 0; i < 2; ++i) {
+    if (type_of(i) != inputs[i]) {
+      return editor.Refuse("a factor is " + type_of(i).ToString() +
+                               ", and the atom's are " + types,
                            help);
     }
   }
@@ -90,6 +115,11 @@ absl::StatusOr<std::array<Expr, 2>> FactorsOf(const Editor& editor,
                     stage.InLoops(term.operand(1))};
 }
 
+bool IsOverTerms(const Stage& stage, const Loop* loop) {
+  return stage.reducer ? stage.Reduces(loop)
+                       : !Uses(stage.InLoops(stage.targets[0]), loop->var);
+}
+
 // Which of `band` is M, N and K.
 absl::StatusOr<Loops> Roles(const Editor& editor, const Stage& stage,
                             std::vector<Loop*> band,
@@ -99,10 +129,8 @@ absl::StatusOr<Loops> Roles(const Editor& editor, const Stage& stage,
       *out += Quote(stage.NameOf(loop));
     });
   };
-  const auto terms = std::ranges::stable_partition(band, [&](const Loop* loop) {
-    return stage.reducer ? !stage.Reduces(loop)
-                         : Uses(stage.InLoops(stage.targets[0]), loop->var);
-  });
+  const auto terms = std::ranges::stable_partition(
+      band, [&](const Loop* loop) { return !IsOverTerms(stage, loop); });
   if (band.size() != 3 || terms.size() != 1) {
     return editor.Refuse(
         absl::StrCat("the atom takes the three innermost loops, one of them "
@@ -158,12 +186,56 @@ absl::Status CheckExtents(const Editor& editor, const Stage& stage,
   return absl::OkStatus();
 }
 
+absl::Status ApplyDotAtom(Editor& editor, Stage& stage,
+                          std::vector<Loop*> band) {
+  const Term& name = editor.argument(1);
+  const auto* atom = std::ranges::find(kDotAtoms, name.text, &DotAtom::name);
+  if (atom == kDotAtoms.end()) {
+    return editor.Refuse(
+        "there is no such atom",
+        "the dot products are " +
+            absl::StrJoin(kDotAtoms, ", ", [](std::string* out, const auto& a) {
+              absl::StrAppend(out, a.name);
+            }));
+  }
+  HEDDLE_RETURN_IF_ERROR(
+      FactorsOf(editor, stage, atom->inputs, Scalar::kI32).status());
+  HEDDLE_RETURN_IF_ERROR(CheckUntouched(editor, stage, band));
+  const auto others = std::ranges::stable_partition(
+      band, [&](const Loop* loop) { return IsOverTerms(stage, loop); });
+  if (band.size() != others.size() + 1 || others.empty() || others.size() > 2) {
+    return editor.Refuse(
+        "the atom takes the two or three innermost loops, one of them over "
+        "terms",
+        "`split` and `reorder` them first");
+  }
+  HEDDLE_ASSIGN_OR_RETURN(
+      Loop * terms, Split(editor, band[0], "", stage.NameOf(band[0]) + ".inner",
+                          32 / atom->inputs[0].bits()));
+  band.insert(band.end() - 1, terms);
+  HEDDLE_RETURN_IF_ERROR(Reorder(editor, stage, band));
+  const std::vector<Loop*> all = stage.Loops();
+  for (Loop* loop : std::span(all).last(band.size() - 1)) {
+    HEDDLE_RETURN_IF_ERROR(
+        Mark(editor, loop,
+             loop == all.back() ? LoopKind::kVector : LoopKind::kUnrolled, ""));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status ApplyTensorize(Editor& editor) {
   HEDDLE_ASSIGN_OR_RETURN(Stage * stage, editor.StageToReschedule());
   HEDDLE_ASSIGN_OR_RETURN(Loop * top,
                           FindLoop(*stage, NameOf(editor.argument(0))));
+  std::vector<Loop*> band = stage->Loops();
+  band.erase(band.begin(), std::ranges::find(band, top));
+  if (const std::string& name = editor.argument(1).text;
+      name.starts_with("dot")) {
+    editor.Attempt("tensorize " + Quote(stage->name) + " with " + Quote(name));
+    return ApplyDotAtom(editor, *stage, std::move(band));
+  }
   HEDDLE_ASSIGN_OR_RETURN(const layout::Value value, ReadAtom(editor));
   editor.Attempt("tensorize " + Quote(stage->name));
   const auto* atom = std::get_if<MmaAtom>(&value);
@@ -181,9 +253,10 @@ absl::Status ApplyTensorize(Editor& editor) {
         "it would cut each factor to 11 bits, which changes the answer",
         "\"mma.m16n8k8.tf32.f32\" takes each in two parts");
   }
-  HEDDLE_ASSIGN_OR_RETURN(const auto factors, FactorsOf(editor, *stage, *atom));
-  std::vector<Loop*> band = stage->Loops();
-  band.erase(band.begin(), std::ranges::find(band, top));
+  const Type input = ScalarOf(*atom, layout::Operand::kA);
+  HEDDLE_ASSIGN_OR_RETURN(const auto factors,
+                          FactorsOf(editor, *stage, {input, input},
+                                    ScalarOf(*atom, layout::Operand::kC)));
   HEDDLE_RETURN_IF_ERROR(CheckUntouched(editor, *stage, band));
   HEDDLE_ASSIGN_OR_RETURN(const Loops loops,
                           Roles(editor, *stage, band, factors));

@@ -31,6 +31,7 @@ constexpr std::pair<std::string_view, std::string_view> kTrials[] = {
     {"cholesky",
      "# sizes: N=0,1,70\n# values: a=-64..64/64\n# diagonals: a=90..99\n"
      "# tolerance: 1e-4"},
+    {"color_convert", "# sizes: H=1,3 W=1,150\n# values: rgb=0..255"},
     {"conv_layer", "# sizes: N=1,2 H=3,11 W=3,9 CI=1,5 CO=1,17"},
     {"gemm_bf16", "# sizes: M=1,131 K=1,70 N=1,129"},
     {"gemm_f32", "# sizes: M=1,131 K=1,37 N=1,129"},
@@ -48,8 +49,13 @@ constexpr std::pair<std::string_view, std::string_view> kTrials[] = {
      "# sizes: H=1,18 W=1,21\n"
      "# values: img=0..256/256 alpha=1..7/8 beta=1..7/8\n# tolerance: 1e-3"},
     {"matmul", "# sizes: M=1,3,67 K=1,0,19 N=1,2,70"},
+    {"matmul_int8",
+     "# sizes: M=1,13 K=1,19 N=1,70\n# values: a=0..255 b=-128..127"},
+    {"resize",
+     "# sizes: C=1,2 H=1,9 W=1,37 height=2,5 width=3,50\n# tolerance: 1e-4"},
     {"softmax", "# sizes: R=1,18 C=1,150\n# tolerance: 1e-4"},
     {"spmv", "# sizes: P=1,2,150 NNZ=20 C=13\n# values: ptr=0..20 col=0..12"},
+    {"stencil_chain", "# sizes: H=1,11 W=1,53\n# tolerance: 1e-4"},
     {"tensor_memory", "# sizes: N=1,131\n# tolerance: 1e-6"},
     {"test_card", "# sizes: height=1,23 width=1,45\n# tolerance: 1e-3"},
     {"transpose", "# sizes: H=1,64,37 W=1,32,70"},
