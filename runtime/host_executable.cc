@@ -16,11 +16,12 @@ namespace {
 class HostExecutable final : public Executable {
  public:
   HostExecutable(Signature signature, HeddleKernel kernel,
-                 std::shared_ptr<void> code)
+                 std::shared_ptr<void> code, HeddleKernel usual)
       : signature_(std::move(signature)),
         parameters_(signature_.CoreParameters()),
         kernel_(kernel),
-        code_(std::move(code)) {}
+        code_(std::move(code)),
+        usual_(usual) {}
 
   absl::Status Call(std::span<const Argument> arguments) const override {
     absl::FixedArray<uint64_t> slots(arguments.size());
@@ -31,8 +32,10 @@ class HostExecutable final : public Executable {
     }
     HeddleCall call;
     call.failed = HEDDLE_OK;
-    heddle_call(&call, parameters_.data(), std::ssize(parameters_),
-                slots.data(), kernel_);
+    if (usual_ == nullptr || usual_(&call, slots.data()) < 0) {
+      heddle_call(&call, parameters_.data(), std::ssize(parameters_),
+                  slots.data(), kernel_);
+    }
     return StatusOf(call);
   }
 
@@ -48,15 +51,17 @@ class HostExecutable final : public Executable {
   std::vector<HeddleParameter> parameters_;
   HeddleKernel kernel_;
   std::shared_ptr<void> code_;
+  HeddleKernel usual_;
 };
 
 }  // namespace
 
 std::unique_ptr<Executable> MakeHostExecutable(Signature signature,
                                                HeddleKernel kernel,
-                                               std::shared_ptr<void> code) {
+                                               std::shared_ptr<void> code,
+                                               HeddleKernel usual) {
   return std::make_unique<HostExecutable>(std::move(signature), kernel,
-                                          std::move(code));
+                                          std::move(code), usual);
 }
 
 }  // namespace heddle

@@ -13,9 +13,12 @@ namespace heddle {
 
 // `kernel` is called through heddle_call, as that of a compiled library is.
 // `code` is whatever keeps it loaded.
+// `usual`, if any, comes first: it runs the kernel on arguments that it can
+// tell heddle_call would pass as they are, and otherwise returns -1.
 std::unique_ptr<Executable> MakeHostExecutable(Signature signature,
                                                HeddleKernel kernel,
-                                               std::shared_ptr<void> code);
+                                               std::shared_ptr<void> code,
+                                               HeddleKernel usual = nullptr);
 
 }  // namespace heddle
 

@@ -26,6 +26,7 @@ constexpr int64_t kMostMembers = 8;
 constexpr int64_t kMostChannels = 4;
 constexpr int kMostLanes = 128;
 constexpr int kBlockBytes = 16;
+constexpr int kLineBytes = 64;
 // Bounds the time that a long block takes.
 constexpr size_t kMostFamilies = 64;
 
@@ -47,7 +48,8 @@ bool CouldGain(Type type, Expr offsets, Expr mask) {
 }
 
 // How a group of `count` neighbours could cover a range, if it could.
-std::optional<Kind> DenseKind(const OffsetShape& shape, int64_t count) {
+std::optional<Kind> DenseKind(const Family& family, int64_t count) {
+  const OffsetShape& shape = family.shape;
   if (count < 2 || count > kMostMembers || !shape.is_line()) {
     return std::nullopt;
   }
@@ -58,12 +60,35 @@ std::optional<Kind> DenseKind(const OffsetShape& shape, int64_t count) {
                                 : std::nullopt;
 }
 
+// What to make of the first of `run` neighbouring loads, and of how many.
+// `is_whole` says that no neighbour comes before them.
+std::pair<Kind, int64_t> FirstGroup(const Family& family, int64_t run,
+                                    bool is_whole) {
+  const int64_t lanes = family.type.lanes();
+  const std::optional<int64_t> stride = family.shape.constant_stride();
+  if (stride == 1) {
+    return {Kind::kWindow, run > 2 ? std::min(run, lanes + 1) : 0};
+  }
+  if (stride && -kMostMembers <= *stride && *stride <= kMostMembers) {
+    return {Kind::kDense, run >= *stride ? *stride : 0};
+  }
+  if (is_whole && DenseKind(family, run)) {
+    return {Kind::kMaybeDense, run};
+  }
+  const int64_t most =
+      std::min({run, int64_t{kBlockBytes} / family.type.bytes(), lanes});
+  return {Kind::kScattered, std::has_single_bit<uint64_t>(lanes)
+                                ? std::bit_floor<uint64_t>(most)
+                                : 0};
+}
+
 }  // namespace
 
 class AccessGroups::Finder {
  public:
-  Finder(AccessGroups& result, absl::FunctionRef<Expr(Expr)> resolve)
-      : result_(result), resolve_(resolve) {}
+  Finder(AccessGroups& result, const Machine& machine,
+         absl::FunctionRef<Expr(Expr)> resolve)
+      : result_(result), machine_(machine), resolve_(resolve) {}
 
   void Visit(const Stmt& stmt) {
     const auto* let = std::get_if<Let>(&stmt);
@@ -111,11 +136,20 @@ class AccessGroups::Finder {
     return found != own_.end() ? found->second : resolve_(pointer);
   }
 
+  // A load of a whole cache line's length nearly always straddles two, and then
+  // costs more than the one shuffle that AVX-512 needs in its place.
+  bool CouldShareWindow(Expr load) const {
+    const Type type = load.type();
+    return type.lanes() * type.bytes() == kLineBytes &&
+           IsAllTrue(LoadMask(load)) && machine_.PermutesPairs(type.bytes());
+  }
+
   void NoteLoad(const Stmt& stmt, Expr load) {
     const Expr pointer = BufferOf(LoadSymbol(load));
     const Expr offsets = LoadIndices(load)[0];
     CloseStores(pointer);
-    if (!CouldGain(load.type(), offsets, LoadMask(load))) {
+    if (!CouldGain(load.type(), offsets, LoadMask(load)) &&
+        !CouldShareWindow(load)) {
       return;
     }
     OffsetShape shape = OffsetShape::Of(offsets);
@@ -182,28 +216,18 @@ class AccessGroups::Finder {
     for (const auto& [constant, place] : family.accesses) {
       places[constant].push_back(place);
     }
-    const std::optional<int64_t> stride = family.shape.constant_stride();
-    const bool is_short =
-        stride && -kMostMembers <= *stride && *stride <= kMostMembers;
     for (auto next = places.begin(); next != places.end();) {
       int64_t run = 1;
-      while (places.contains(next->first + run)) {
+      while (run < kMostLanes && places.contains(next->first + run)) {
         ++run;
       }
-      const bool is_whole = !places.contains(next->first - 1);
-      int64_t count = is_short ? std::min(run, *stride) : run;
-      std::optional<Kind> kind =
-          is_short || is_whole ? DenseKind(family.shape, count) : std::nullopt;
-      if (!kind) {
-        count = std::bit_floor<uint64_t>(std::min<int64_t>(
-            {run, kBlockBytes / family.type.bytes(), family.type.lanes()}));
-        if (is_short || count < 2 ||
-            !std::has_single_bit<unsigned>(family.type.lanes())) {
-          ++next;
-          continue;
-        }
+      const auto [kind, count] =
+          FirstGroup(family, run, !places.contains(next->first - 1));
+      if (count < 2) {
+        ++next;
+        continue;
       }
-      AccessGroup& group = NewGroup(kind.value_or(Kind::kScattered), count);
+      AccessGroup& group = NewGroup(kind, count);
       for (int position = 0; position < count; ++position, ++next) {
         for (const Place& place : next->second) {
           result_.members_[place] = {&group, position};
@@ -217,15 +241,15 @@ class AccessGroups::Finder {
       size_t taken = 1;
       for (size_t count = std::min<size_t>(rest.size(), kMostMembers);
            count > 1 && taken == 1; --count) {
-        taken = GroupStores(family.shape, rest.first(count)) ? count : 1;
+        taken = GroupStores(family, rest.first(count)) ? count : 1;
       }
       rest = rest.subspan(taken);
     }
   }
 
-  bool GroupStores(const OffsetShape& shape,
+  bool GroupStores(const Family& family,
                    std::span<const std::pair<int64_t, Place>> stores) {
-    const std::optional<Kind> kind = DenseKind(shape, std::ssize(stores));
+    const std::optional<Kind> kind = DenseKind(family, std::ssize(stores));
     if (!kind) {
       return false;
     }
@@ -249,15 +273,16 @@ class AccessGroups::Finder {
   }
 
   AccessGroups& result_;
+  const Machine& machine_;
   absl::FunctionRef<Expr(Expr)> resolve_;
   ExprMap<Expr> own_;  // The block's pointers, with their buffers.
   std::vector<Family> loads_;
   std::vector<Family> stores_;
 };
 
-AccessGroups::AccessGroups(const Block& block,
+AccessGroups::AccessGroups(const Block& block, const Machine& machine,
                            absl::FunctionRef<Expr(Expr)> resolve) {
-  Finder finder(*this, resolve);
+  Finder finder(*this, machine, resolve);
   for (const Stmt& stmt : block) {
     finder.Visit(stmt);
   }

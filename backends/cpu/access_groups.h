@@ -15,6 +15,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
+#include "heddle/backends/cpu/machine.h"
 #include "heddle/ir/expr.h"
 #include "heddle/ir/function.h"
 
@@ -31,6 +32,7 @@ struct AccessGroup {
     kDense,       // Together they cover a range.
     kMaybeDense,  // They do if a stride that is not known is their number.
     kScattered,   // Loads, a power of two of them, within 16 bytes.
+    kWindow,      // Dense loads, all within the first and the last.
   };
 
   Kind kind = Kind::kDense;
@@ -47,7 +49,8 @@ struct GroupMember {
 class AccessGroups {
  public:
   // `resolve` gives one name to all the names of a pointer from outside.
-  AccessGroups(const Block& block, absl::FunctionRef<Expr(Expr)> resolve);
+  AccessGroups(const Block& block, const Machine& machine,
+               absl::FunctionRef<Expr(Expr)> resolve);
 
   // For a load in one of the block's own statements, or with none, its store.
   GroupMember Find(const Stmt& stmt, Expr load = {}) const {

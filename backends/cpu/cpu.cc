@@ -16,6 +16,7 @@
 #include "heddle/backends/cpu/line_table.h"
 #include "heddle/backends/cpu/machine.h"
 #include "heddle/backends/cpu/merge_updates.h"
+#include "heddle/backends/cpu/prefetch_ahead.h"
 #include "heddle/backends/cpu/toolchain.h"
 #include "heddle/ir/status_macros.h"
 #include "heddle/runtime/artifact.pb.h"
@@ -48,7 +49,9 @@ class CpuBackend final : public Backend {
             .vector_registers = machines_[0].vector_registers()};
   }
 
-  std::vector<Pass> passes() const override { return {MergeUpdates()}; }
+  std::vector<Pass> passes() const override {
+    return {MergeUpdates(), PrefetchAhead()};
+  }
 
   absl::StatusOr<std::string> Show(const Function& function,
                                    Listing listing) const override {
@@ -74,7 +77,7 @@ class CpuBackend final : public Backend {
     HEDDLE_ASSIGN_OR_RETURN(LoadedKernel kernel, LoadObject(object));
     return MappedKernel{
         MakeHostExecutable(Signature::Of(Describe(function)), kernel.entry,
-                           std::move(kernel.code)),
+                           std::move(kernel.code), kernel.usual),
         lines.Ranges(object, reinterpret_cast<uintptr_t>(kernel.entry))};
   }
 
@@ -130,7 +133,7 @@ class CpuDevice final : public Device {
     HEDDLE_RETURN_IF_ERROR(CheckHost(requirements));
     HEDDLE_ASSIGN_OR_RETURN(LoadedKernel kernel, LoadObject(artifact.code()));
     return MakeHostExecutable(Signature::Of(artifact), kernel.entry,
-                              std::move(kernel.code));
+                              std::move(kernel.code), kernel.usual);
   }
 };
 

@@ -1,13 +1,10 @@
 #include "heddle/backends/cpu/emit_access.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <optional>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "heddle/backends/cpu/address.h"
 #include "heddle/backends/cpu/arithmetic.h"
@@ -15,7 +12,6 @@
 #include "heddle/backends/cpu/emit_expr.h"
 #include "heddle/backends/cpu/emit_group.h"
 #include "heddle/backends/cpu/lane_loop.h"
-#include "heddle/backends/cpu/permute.h"
 #include "heddle/backends/cpu/streaming.h"
 #include "heddle/backends/cpu/table_lookup.h"
 #include "llvm/IR/Module.h"
@@ -56,18 +52,17 @@ class Access {
     return Loaded(frame_, pointer_, stored, type_.scalar());
   }
 
-  // With the `offsets` that it came from, it may stream.
-  void Store(Value* value, Expr offsets = {}) {
+  void Store(Value* value) {
     Value* stored = ToMemory(b_, value, type_.scalar());
     if (!type_.is_vector()) {
+      UnfuseRunningSum(stored);
       Tagged(b_.CreateAlignedStore(stored, address_.base, alignment_));
     } else if (NeedsLoop(/*is_load=*/false)) {
       StoreInLoop(frame_, pointer_, type_, address_, mask_, stored);
     } else if (!HasDistinctLanes()) {
       Tagged(b_.CreateMaskedScatter(stored, Pointers(), alignment_, mask_));
-    } else if (!offsets || mask_ != nullptr || address_.stride != 1 ||
-               !StoreStreaming(frame_, pointer_, offsets, address_.base,
-                               stored)) {
+    } else if (mask_ != nullptr || address_.stride != 1 ||
+               !StoreStreaming(frame_, pointer_, address_.base, stored)) {
       StoreStrided(stored);
     }
   }
@@ -102,6 +97,24 @@ class Access {
   T* Tagged(T* instruction) {
     frame_.Tag(instruction, pointer_);
     return instruction;
+  }
+
+  // Each step of a scalar sum waits for the last, and an add alone is quicker
+  // than one that is fused with a multiply.
+  void UnfuseRunningSum(Value* stored) const {
+    auto* sum = llvm::dyn_cast<llvm::BinaryOperator>(stored);
+    if (sum == nullptr || !sum->getType()->isFloatingPointTy()) {
+      return;
+    }
+    const auto* old = llvm::dyn_cast<llvm::LoadInst>(sum->getOperand(0));
+    const auto* from =
+        old != nullptr
+            ? llvm::dyn_cast<llvm::Instruction>(old->getPointerOperand())
+            : nullptr;
+    const auto* to = llvm::dyn_cast<llvm::Instruction>(address_.base);
+    if (from != nullptr && to != nullptr && from->isIdenticalTo(to)) {
+      sum->setHasAllowContract(false);
+    }
   }
 
   bool HasDistinctLanes() const {
@@ -222,40 +235,17 @@ class Access {
     return is_guarded && b_.Lanes(mask_) == 1 ? stored : ZeroInactive(stored);
   }
 
-  // LLVM takes a vector apart, lane by lane, if a loop carries it and its
-  // length is no power of two. So a local is read and written in such pieces.
-  std::vector<std::pair<int, int>> PiecesOf(Value* lowest, int lanes) {
-    if (!IsInsideLocal(lowest)) {
-      return {{0, lanes}};
-    }
-    std::vector<std::pair<int, int>> pieces;  // First lanes, and lengths.
-    for (int first = 0; first < lanes; first += pieces.back().second) {
-      pieces.emplace_back(first, std::bit_floor<unsigned>(lanes - first));
-    }
-    return pieces;
-  }
-
-  Value* LoadPieces(Value* lowest, int lanes) {
-    Value* all = nullptr;
-    for (const auto& [first, count] : PiecesOf(lowest, lanes)) {
-      Value* piece = Tagged(b_.CreateAlignedLoad(
-          b_.WithLanes(element_, count), Advance(lowest, first), alignment_));
-      all = all == nullptr ? piece : Concatenate(b_, {all, piece});
-    }
-    return all;
-  }
-
   // Covers the span with whole vectors, the last moved back to end with it.
   Value* LoadSpan(Value* lowest) {
     const int lanes = type_.lanes();
-    if (address_.stride == 1) {
-      return LoadPieces(lowest, lanes);
-    }
     Value* result = nullptr;
     for (int next = 0; next < Span(); next += lanes) {
       const int first = std::min(next, Span() - lanes);
       Value* piece = Tagged(b_.CreateAlignedLoad(
           b_.MemoryType(type_), Advance(lowest, first), alignment_));
+      if (address_.stride == 1) {
+        return piece;
+      }
       llvm::SmallVector<int> sources;
       for (int lane = 0; lane < lanes; ++lane) {
         const int position = Position(lane);
@@ -314,12 +304,11 @@ class Access {
         Tagged(b_.CreateMaskedStore(wide, lowest, alignment_, mask));
         return;
       }
-      wide = b_.CreateSelect(mask, wide, LoadPieces(lowest, width));
+      wide = b_.CreateSelect(
+          mask, wide,
+          Tagged(b_.CreateAlignedLoad(wide->getType(), lowest, alignment_)));
     }
-    for (const auto& [first, count] : PiecesOf(lowest, width)) {
-      Tagged(b_.CreateAlignedStore(Slice(b_, wide, first, count),
-                                   Advance(lowest, first), alignment_));
-    }
+    Tagged(b_.CreateAlignedStore(wide, lowest, alignment_));
   }
 
   // The end of the parallel loop orders these, so they can be relaxed.
@@ -395,12 +384,6 @@ Value* LoadAt(Frame& frame, Expr pointer, Type type, const Address& address) {
   return Access(frame, pointer, type, address, nullptr).Load();
 }
 
-void StoreDense(Frame& frame, Expr pointer, Expr offsets, Type type,
-                Value* base, Value* value) {
-  Access(frame, pointer, type, {base, nullptr, 1}, nullptr)
-      .Store(value, offsets);
-}
-
 Value* EmitLoad(Frame& frame, Expr load) {
   Builder& b = frame.builder();
   const Expr pointer = LoadSymbol(load);
@@ -441,7 +424,7 @@ void EmitStore(Frame& frame, const Store& store) {
     if (store.combine.has_value()) {
       access.Update(*store.combine, store.atomic, value);
     } else {
-      access.Store(value, store.indices[0]);
+      access.Store(value);
     }
   });
 }

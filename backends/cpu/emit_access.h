@@ -16,11 +16,8 @@ Value* EmitLoad(Frame& frame, Expr load);
 void EmitStore(Frame& frame, const Store& store);
 void EmitPrefetch(Frame& frame, const Prefetch& prefetch);
 
-// For those who have found a wider access than is written. Neither has a mask.
+// For those who have found a wider load than is written. It has no mask.
 Value* LoadAt(Frame& frame, Expr pointer, Type type, const Address& address);
-// `offsets` move as `base` does.
-void StoreDense(Frame& frame, Expr pointer, Expr offsets, Type type,
-                Value* base, Value* value);
 
 // The value of what has been read through `pointer`.
 Value* Loaded(Frame& frame, Expr pointer, Value* stored, Scalar scalar);

@@ -1,5 +1,6 @@
 #include "heddle/backends/cpu/emit_entry.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -11,6 +12,7 @@
 #include "heddle/backends/cpu/conversion.h"
 #include "heddle/backends/cpu/emit_expr.h"
 #include "heddle/backends/cpu/emit_function.h"
+#include "heddle/backends/dlpack_type.h"
 #include "llvm/IR/Module.h"
 
 namespace heddle::cpu {
@@ -114,7 +116,7 @@ Value* ToSlot(Builder& b, Value* argument, Type type) {
 class UsualArguments {
  public:
   // Goes on in the current block if they are usual, and else in `otherwise`.
-  static void Emit(Builder& b, llvm::Function& entry,
+  static void Emit(Builder& b, llvm::ArrayRef<Value*> arguments,
                    std::span<const HeddleParameter> parameters,
                    llvm::BasicBlock* otherwise) {
     UsualArguments usual(b, otherwise);
@@ -126,7 +128,7 @@ class UsualArguments {
         usual.Require(b.getFalse());
         return;
       }
-      usual.Add(parameters[i], entry.getArg(i));
+      usual.Add(parameters[i], arguments[i]);
     }
   }
 
@@ -278,7 +280,9 @@ void EmitCFunction(const Function& function, std::span<const Machine> machines,
     parameters.push_back(Describe(b, c_function.parameters[i]));
   }
   llvm::BasicBlock* unusual = b.NewBlock("unusual");
-  UsualArguments::Emit(b, *entry, c_function.parameters, unusual);
+  const llvm::SmallVector<Value*> arguments(
+      llvm::make_pointer_range(entry->args()));
+  UsualArguments::Emit(b, arguments, c_function.parameters, unusual);
   EmitDirectCall(b, kernel, call, slots);
   b.SetInsertPoint(unusual);
   b.CreateRet(
@@ -294,6 +298,49 @@ void EmitCFunction(const Function& function, std::span<const Machine> machines,
 }
 
 }  // namespace
+
+void EmitUsualEntry(const Function& function, const Machine& machine,
+                    llvm::Function& kernel) {
+  std::vector<HeddleParameter> parameters;
+  auto binding = function.buffer_map.begin();
+  for (Expr parameter : function.parameters) {
+    if (parameter.type() != Scalar::kHandle) {
+      parameters.push_back({.kind = HEDDLE_SCALAR});
+      continue;
+    }
+    if (!std::ranges::all_of(binding->buffer.dimensions, &Expr::is_const,
+                             &Dimension::extent)) {
+      return;
+    }
+    const bool is_read = binding->access == BufferBinding::Access::kRead;
+    parameters.push_back({.kind = is_read ? HEDDLE_INPUT : HEDDLE_INOUT,
+                          .rank = binding->rank,
+                          .dtype = ToDlpack(binding->buffer.element)});
+    ++binding;
+  }
+  llvm::Function* entry = llvm::Function::Create(
+      kernel.getFunctionType(), llvm::Function::ExternalLinkage,
+      kUsualEntrySymbol, kernel.getParent());
+  entry->setDoesNotThrow();
+  Builder b(llvm::BasicBlock::Create(entry->getContext(), "entry", entry),
+            machine,
+            /*strict=*/true);
+  std::vector<Value*> slots;
+  slots.reserve(parameters.size());
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    slots.push_back(b.CreateLoad(
+        b.getPtrTy(),
+        b.CreateConstGEP1_64(b.getInt64Ty(), entry->getArg(1), i)));
+  }
+  llvm::BasicBlock* unusual = b.NewBlock("unusual");
+  UsualArguments::Emit(b, slots, parameters, unusual);
+  llvm::CallInst* call =
+      b.CreateCall(&kernel, {entry->getArg(0), entry->getArg(1)});
+  call->setTailCall();
+  b.CreateRet(call);
+  b.SetInsertPoint(unusual);
+  b.CreateRet(b.getInt32(-1));
+}
 
 void EmitVersions(const Function& function, std::span<const Machine> machines,
                   const CFunction* c_function, llvm::Module& module) {

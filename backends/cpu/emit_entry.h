@@ -14,6 +14,7 @@
 #include "heddle/runtime/core/core.h"
 
 namespace llvm {
+class Function;
 class Module;
 }  // namespace llvm
 
@@ -28,6 +29,12 @@ struct CFunction {
 // module exports only `c_function`, or kEntrySymbol if that is null.
 void EmitVersions(const Function& function, std::span<const Machine> machines,
                   const CFunction* c_function, llvm::Module& module);
+
+// Where every shape is a constant, a kernel may take less time than the
+// runtime's checks do. This adds what MakeHostExecutable takes as `usual`.
+inline constexpr char kUsualEntrySymbol[] = "heddle_usual";
+void EmitUsualEntry(const Function& function, const Machine& machine,
+                    llvm::Function& kernel);
 
 }  // namespace heddle::cpu
 

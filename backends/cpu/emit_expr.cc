@@ -6,8 +6,8 @@
 #include "dlpack/dlpack.h"
 #include "heddle/backends/cpu/arithmetic.h"
 #include "heddle/backends/cpu/conversion.h"
-#include "heddle/backends/cpu/dot_product.h"
 #include "heddle/backends/cpu/emit_access.h"
+#include "heddle/backends/cpu/idioms.h"
 #include "heddle/ir/function.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/ErrorHandling.h"
@@ -47,11 +47,17 @@ Value* EmitTensorField(Frame& frame, Expr e) {
     case TensorField::kStride:
       break;
   }
-  llvm::CallInst* stride = CallRuntime(b, "heddle_tensor_stride", i64,
-                                       {tensor, b.getInt64(dimension)});
-  stride->setOnlyReadsMemory();
-  stride->addFnAttr(llvm::Attribute::WillReturn);
-  return stride;
+  // With no strides, it is the product of the later extents.
+  Value* strides = read(b.getPtrTy(), tensor, offsetof(DLTensor, strides));
+  Value* is_dense = b.CreateIsNull(strides);
+  Value* shape = read(b.getPtrTy(), tensor, offsetof(DLTensor, shape));
+  Value* product = b.getInt64(1);
+  for (int64_t d = frame.CountOf(e.operand(0)) - 1; d > dimension; --d) {
+    product = b.CreateMul(product, read(i64, shape, d * sizeof(int64_t)));
+  }
+  return b.CreateSelect(is_dense, product,
+                        read(i64, b.CreateSelect(is_dense, shape, strides),
+                             dimension * sizeof(int64_t)));
 }
 
 Value* EmitShuffle(Frame& frame, Expr e) {
@@ -110,40 +116,6 @@ Value* EmitOperation(Frame& frame, Expr e) {
   }
 }
 
-// A float that becomes an integer and is then clamped by constants, from zero
-// or above, can be clamped first, and needs no saturation. Null for the rest.
-Value* EmitClampedCast(Frame& frame, Expr e) {
-  constexpr Int128 kExact = 1 << 24;
-  const ValueRange range = e.range();
-  if (!e.type().is_integer() || !ValueRange{0, kExact}.Contains(range)) {
-    return nullptr;
-  }
-  Expr inner = e;
-  while (inner.op() != Op::kCast || !inner.operand(0).type().is_float()) {
-    auto is_fixed = [&](int i) {
-      return inner.operand(i).range().min == inner.operand(i).range().max;
-    };
-    const bool clamps = (inner.op() == Op::kMin || inner.op() == Op::kMax) &&
-                        (is_fixed(0) || is_fixed(1));
-    if (!clamps && (inner.op() != Op::kCast || inner.may_wrap())) {
-      return nullptr;
-    }
-    inner = inner.operand(clamps && is_fixed(0) ? 1 : 0);
-    if (!inner.type().is_integer()) {
-      return nullptr;
-    }
-  }
-  Builder& b = frame.builder();
-  Value* real = EmitExpr(frame, inner.operand(0));
-  real = frame.has_undefined_floats() ? b.CreateFreeze(real) : real;
-  // A NaN goes where zero does.
-  Value* least = b.Float(static_cast<double>(range.min), real);
-  real = b.CreateSelect(b.CreateFCmpOGT(real, least), real, least);
-  real = b.AtMost(real, static_cast<double>(range.max));
-  return b.CreateZExtOrTrunc(b.CreateFPToSI(real, b.IntType(32, real)),
-                             b.RegisterType(e.type()));
-}
-
 Value* EmitNode(Frame& frame, Expr e) {
   switch (e.op()) {
     case Op::kLoad:
@@ -152,24 +124,15 @@ Value* EmitNode(Frame& frame, Expr e) {
       return EmitTensorField(frame, e);
     case Op::kShuffle:
       return EmitShuffle(frame, e);
-    case Op::kAdd:
-      if (Value* value = EmitDotProduct(frame, e)) {
-        return value;
-      }
-      return EmitOperation(frame, e);
-    case Op::kMin:
-    case Op::kMax:
-      if (Value* value = EmitClampedCast(frame, e)) {
-        return value;
-      }
-      return EmitOperation(frame, e);
     case Op::kRead:
     case Op::kCall:
     case Op::kRange:
     case Op::kReduce:
       llvm::report_fatal_error(llvm::Twine("not loop IR: ") + OpName(e.op()));
-    default:
-      return EmitOperation(frame, e);
+    default: {
+      Value* idiom = EmitIdiom(frame, e);
+      return idiom != nullptr ? idiom : EmitOperation(frame, e);
+    }
   }
 }
 

@@ -7,7 +7,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <utility>
 #include <variant>
 #include <vector>
 
@@ -109,7 +108,8 @@ class StmtEmitter {
       function->addFnAttr(llvm::Attribute::OptimizeNone);
       function->addFnAttr(llvm::Attribute::NoInline);
     }
-    const AccessGroups groups(block, [&](Expr e) { return frame_.Resolve(e); });
+    const AccessGroups groups(block, b_.machine(),
+                              [&](Expr e) { return frame_.Resolve(e); });
     for (const Stmt& stmt : block) {
       const size_t mark = frame_.BeginScope();
       if (is_large && ShouldOutline(stmt)) {
@@ -207,9 +207,7 @@ class StmtEmitter {
     llvm::PHINode* index = b_.CreatePHI(begin->getType(), 2, loop.var.name());
     const size_t scope = frame_.BeginScope();
     frame_.Bind(loop.var, index);
-    const For* outer = std::exchange(frame_.loop(), &loop);
     EmitBlock(loop.body);
-    frame_.loop() = outer;
     frame_.EndScope(scope);
     Value* next = b_.CreateNSWAdd(index, b_.Int(1, index));
     index->addIncoming(begin, before);
@@ -290,7 +288,7 @@ class StmtEmitter {
     }
     live.data->setName(buffer.symbol.name());
     frame_.Bind(buffer.symbol, live.data);
-    frame_.SetElements(buffer.symbol, live.stack_bytes / element_bytes);
+    frame_.SetCount(buffer.symbol, live.stack_bytes / element_bytes);
     buffers_.push_back(live);
   }
 
@@ -450,7 +448,7 @@ void BindTable(Frame& frame, const ConstantBuffer& table) {
       llvm::ConstantArray::get(type, elements), "table");
   global->setAlignment(llvm::Align(kCacheLine));
   frame.Bind(table.buffer.symbol, global);
-  frame.SetElements(table.buffer.symbol, std::ssize(elements));
+  frame.SetCount(table.buffer.symbol, std::ssize(elements));
 }
 
 }  // namespace
@@ -472,6 +470,9 @@ llvm::Function* EmitFunction(const Function& function, const Machine& machine,
     if (is_huge) {
       frame.Spill(mark);
     }
+  }
+  for (const BufferBinding& binding : function.buffer_map) {
+    frame.SetCount(binding.handle, binding.rank);
   }
   for (const ConstantBuffer& table : function.constants) {
     BindTable(frame, table);

@@ -15,8 +15,8 @@ namespace heddle::cpu {
 
 class LineTable;
 
-// The one symbol that a kernel's code exports: a HeddleKernel. No name of the
-// user's becomes a symbol.
+// What a kernel's code exports: a HeddleKernel. No name of the user's becomes a
+// symbol.
 inline constexpr char kEntrySymbol[] = "heddle_kernel";
 
 // `module` has its data layout already. Returns the kernel, which the functions

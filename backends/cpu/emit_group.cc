@@ -11,6 +11,7 @@
 #include "heddle/backends/cpu/emit_expr.h"
 #include "heddle/backends/cpu/lane_loop.h"
 #include "heddle/backends/cpu/permute.h"
+#include "heddle/backends/cpu/streaming.h"
 
 namespace heddle::cpu {
 namespace {
@@ -29,7 +30,6 @@ class GroupAccess {
         b_(frame.builder()),
         pointer_(pointer),
         type_(type),
-        offsets_(offsets),
         group_(*member.group),
         count_(static_cast<int>(group_.values.size())),
         address_(EmitAddress(frame, pointer, type.scalar(), offsets)) {
@@ -40,12 +40,11 @@ class GroupAccess {
     if (group_.kind == Kind::kScattered) {
       return LoadScattered();
     }
+    if (group_.kind == Kind::kWindow) {
+      return LoadWindow();
+    }
     return IfDense(
-        [&] {
-          return Deinterleave(
-              b_, LoadAt(frame_, pointer_, WideType(), {First(), nullptr, 1}),
-              count_);
-        },
+        [&] { return Deinterleave(b_, LoadAll(), count_); },
         [&] {
           const bool is_regular =
               std::has_single_bit<unsigned>(count_) &&
@@ -66,17 +65,23 @@ class GroupAccess {
   }
 
   void Store() {
+    Values stored;
+    for (Value* value : group_.values) {
+      stored.push_back(ToMemory(b_, value, type_.scalar()));
+    }
     IfDense(
         [&] {
-          StoreDense(frame_, pointer_, offsets_, WideType(), First(),
-                     Interleave(b_, group_.values));
+          if (!StoreStreaming(frame_, pointer_, First(), stored)) {
+            frame_.Tag(b_.CreateAlignedStore(Interleave(b_, stored), First(),
+                                             llvm::Align(type_.bytes())),
+                       pointer_);
+          }
           return Values();
         },
         [&] {
           // With a short stride they overlap, so their order matters.
           for (const int i : group_.order) {
-            StoreInLoop(frame_, pointer_, type_, Moved(i), nullptr,
-                        ToMemory(b_, group_.values[i], type_.scalar()));
+            StoreInLoop(frame_, pointer_, type_, Moved(i), nullptr, stored[i]);
           }
           return Values();
         });
@@ -125,6 +130,41 @@ class GroupAccess {
     return values;
   }
 
+  // LLVM has patterns of its own for one wide load, which suit every processor
+  // but those that can shuffle any two registers at once.
+  Value* LoadAll() {
+    if (!b_.machine().PermutesPairs(type_.bytes())) {
+      return LoadAt(frame_, pointer_, WideType(), {First(), nullptr, 1});
+    }
+    Values parts;
+    for (int i = 0; i < count_; ++i) {
+      parts.push_back(LoadFrom(i * type_.lanes()));
+    }
+    return Concatenate(b_, parts);
+  }
+
+  // A dense vector, that many elements past the group's first.
+  Value* LoadFrom(int elements) {
+    return LoadAt(frame_, pointer_, type_,
+                  {LanePointer(b_, Element(), Moved(elements), 0), nullptr, 1});
+  }
+
+  Values LoadWindow() {
+    const int lanes = type_.lanes();
+    Value* first = LoadFrom(0);
+    Value* last = LoadFrom(count_ - 1);
+    Values values = {first};
+    for (int i = 1; i < count_ - 1; ++i) {
+      llvm::SmallVector<int> sources;
+      for (int at = i; at < lanes + i; ++at) {
+        sources.push_back(at < lanes ? at : lanes + at - (count_ - 1));
+      }
+      values.push_back(b_.CreateShuffleVector(first, last, sources));
+    }
+    values.push_back(last);
+    return values;
+  }
+
   // Loads all the members' elements for a lane at once, into the block of
   // 16 bytes where that lane belongs, and then transposes within the blocks.
   Values LoadScattered() {
@@ -170,7 +210,6 @@ class GroupAccess {
   Builder& b_;
   Expr pointer_;
   Type type_;
-  Expr offsets_;
   const AccessGroup& group_;
   int count_;
   Address address_;  // Of the group's first position.

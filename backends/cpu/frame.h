@@ -45,9 +45,6 @@ class Frame {
                               : GroupMember();
   }
 
-  // The innermost that is open in this function, or null.
-  const For*& loop() { return loop_; }
-
   // An output that may be written past the caches, unless a variable is 1.
   struct Stream {
     Expr pointer;
@@ -61,13 +58,13 @@ class Frame {
   // `e`, with variables at its top replaced by their definitions.
   Expr Resolve(Expr e) const;
 
-  // Says how many elements a bound pointer has, where that is a constant.
-  void SetElements(Expr pointer, int64_t count) {
-    bindings_.at(pointer).elements = count;
-  }
+  // Says how many elements a bound pointer has, where that is a constant, or
+  // how many dimensions a handle has.
+  void SetCount(Expr var, int64_t count) { bindings_.at(var).count = count; }
   // That, or 0.
-  int64_t ElementsOf(Expr pointer) const {
-    return pointer.is_var() ? FindBinding(pointer)->elements : 0;
+  int64_t CountOf(Expr e) const {
+    e = Resolve(e);
+    return e.is_var() ? FindBinding(e)->count : 0;
   }
 
   void Remember(Expr e, Value* value);
@@ -95,7 +92,7 @@ class Frame {
     Value* value;
     Expr definition;
     llvm::AllocaInst* slot = nullptr;  // If spilled.
-    int64_t elements = 0;
+    int64_t count = 0;
   };
 
   const Binding* FindBinding(Expr var) const;
@@ -110,7 +107,6 @@ class Frame {
   ExprMap<Value*> loaded_;
   const Stmt* statement_ = nullptr;
   const AccessGroups* groups_ = nullptr;
-  const For* loop_ = nullptr;
   std::vector<Stream> streams_;
 
   ExprMap<Value*> captured_;

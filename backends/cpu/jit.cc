@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "heddle/backends/cpu/emit_entry.h"
 #include "heddle/backends/cpu/emit_function.h"
 #include "heddle/backends/cpu/toolchain.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
@@ -61,7 +62,9 @@ absl::StatusOr<LoadedKernel> LoadObject(std::string_view object) {
   if (!entry) {
     return LoadError(entry.takeError());
   }
-  return LoadedKernel{entry->toPtr<HeddleKernel>(), std::move(jit)};
+  const auto usual = llvm::expectedToOptional(jit->lookup(kUsualEntrySymbol));
+  return LoadedKernel{entry->toPtr<HeddleKernel>(), std::move(jit),
+                      usual ? usual->toPtr<HeddleKernel>() : nullptr};
 }
 
 }  // namespace heddle::cpu

@@ -13,7 +13,8 @@ namespace heddle::cpu {
 
 struct LoadedKernel {
   HeddleKernel entry = nullptr;
-  std::shared_ptr<void> code;  // Unloads it when released.
+  std::shared_ptr<void> code;    // Unloads it when released.
+  HeddleKernel usual = nullptr;  // If it has kUsualEntrySymbol.
 };
 
 absl::StatusOr<LoadedKernel> LoadObject(std::string_view object);

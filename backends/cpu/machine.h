@@ -30,6 +30,11 @@ struct Machine {
   bool is_arm() const { return architecture == "aarch64"; }
   bool has_fma() const { return is_arm() || Has("fma"); }
   bool converts_f16() const { return is_arm() || Has("f16c"); }
+  // Whether one fast instruction picks any elements of that size from two
+  // registers.
+  bool PermutesPairs(int bytes) const {
+    return Has(bytes >= 4 ? "avx512vl" : "avx512vbmi");
+  }
   int vector_bytes() const;
   int vector_registers() const;
 

@@ -36,6 +36,9 @@ Value* Concatenate(Builder& b, llvm::ArrayRef<Value*> vectors) {
 }
 
 Value* Interleave(Builder& b, llvm::ArrayRef<Value*> vectors) {
+  if (vectors.size() == 1) {
+    return vectors[0];
+  }
   // LLVM's backends look for just this form.
   return b.CreateShuffleVector(
       llvm::concatenateVectors(b, vectors),

@@ -1,12 +1,13 @@
 #include "heddle/backends/cpu/streaming.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <variant>
 
 #include "absl/container/flat_hash_set.h"
 #include "heddle/backends/cpu/emit_expr.h"
-#include "heddle/backends/cpu/offset_shape.h"
+#include "heddle/backends/cpu/permute.h"
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "llvm/IR/IntrinsicsX86.h"
@@ -18,10 +19,7 @@ namespace {
 // there still when its reader comes.
 constexpr int64_t kLeastBytes = 4 << 20;
 constexpr int64_t kLine = 64;
-// The narrowest store that streams. Malloc, and so NumPy, aligns to no more.
-constexpr int64_t kPiece = 16;
-// In a shorter run, the lines at its two ends would be too many of all.
-constexpr int64_t kLeastRunBytes = 1024;
+constexpr int64_t kNarrowest = 16;  // Of the instructions.
 // Each is tested at every fence.
 constexpr size_t kMostStreams = 8;
 
@@ -58,21 +56,6 @@ bool MayBeLarge(const Buffer& buffer) {
   return bytes == kLeastBytes || buffer.dimensions.empty();
 }
 
-// Whether the innermost loop's iterations store a long run, with no gaps.
-bool IsRun(const For* loop, Expr offsets, int64_t lanes, int64_t bytes) {
-  if (loop == nullptr ||
-      (loop->end.range().max - loop->begin.range().min) * bytes <
-          kLeastRunBytes) {
-    return false;
-  }
-  const OffsetShape shape = OffsetShape::Of(offsets);
-  return shape.terms.contains(loop->var) &&
-         std::ranges::all_of(shape.terms, [&](const auto& term) {
-           return term.first == loop->var ? term.second == lanes
-                                          : !Uses(term.first, loop->var);
-         });
-}
-
 }  // namespace
 
 void ChooseStreams(Frame& frame, const Function& function) {
@@ -99,40 +82,47 @@ void ChooseStreams(Frame& frame, const Function& function) {
   }
 }
 
-bool StoreStreaming(Frame& frame, Expr pointer, Expr offsets, Value* base,
-                    Value* stored) {
+bool StoreStreaming(Frame& frame, Expr pointer, Value* base,
+                    llvm::ArrayRef<Value*> vectors) {
   Builder& b = frame.builder();
   const auto stream =
       std::ranges::find(frame.streams(), pointer, &Frame::Stream::pointer);
-  const int64_t element = stored->getType()->getScalarSizeInBits() / 8;
-  const int64_t bytes = element * b.Lanes(stored);
-  // A line that is written in part goes to memory in part, which is slow.
-  const int64_t alignment =
-      IsRun(frame.loop(), offsets, b.Lanes(stored), bytes) ? kPiece : kLine;
-  if (stream == frame.streams().end() || bytes % alignment != 0) {
+  const int64_t element = vectors[0]->getType()->getScalarSizeInBits() / 8;
+  const int64_t lanes = b.Lanes(vectors[0]) * std::ssize(vectors);
+  const int64_t bytes = element * lanes;
+  // Only whole lines gain: one that is written in part goes to memory in part.
+  if (stream == frame.streams().end() ||
+      element * b.Lanes(vectors[0]) % kNarrowest != 0 || bytes % kLine != 0) {
     return false;
   }
-  Value* odd =
-      b.CreateAnd(b.CreatePtrToInt(base, b.getInt64Ty()), alignment - 1);
+  Value* odd = b.CreateAnd(b.CreatePtrToInt(base, b.getInt64Ty()), kLine - 1);
   llvm::BasicBlock* past = b.NewBlock("streamed");
   llvm::BasicBlock* cached = b.NewBlock("cached");
   llvm::BasicBlock* after = b.NewBlock("stored");
   b.CreateCondBr(
       b.CreateIsNull(b.CreateOr(odd, frame.ValueOf(stream->is_small))), past,
       cached);
-  for (llvm::BasicBlock* block : {past, cached}) {
-    b.SetInsertPoint(block);
+  b.SetInsertPoint(cached);
+  frame.Tag(
+      b.CreateAlignedStore(Interleave(b, vectors), base, llvm::Align(element)),
+      pointer);
+  b.CreateBr(after);
+
+  b.SetInsertPoint(past);
+  Value* all = Interleave(b, vectors);
+  for (int first = 0, count = b.Lanes(vectors[0]); first < lanes;
+       first += count) {
     llvm::StoreInst* store = b.CreateAlignedStore(
-        stored, base, llvm::Align(block == past ? alignment : element));
+        Slice(b, all, first, count),
+        b.CreateConstGEP1_64(b.getInt8Ty(), base, first * element),
+        llvm::commonAlignment(llvm::Align(kLine), first * element));
     frame.Tag(store, pointer);
-    if (block == past) {
-      store->setMetadata(
-          llvm::LLVMContext::MD_nontemporal,
-          llvm::MDNode::get(b.getContext(),
-                            llvm::ConstantAsMetadata::get(b.getInt32(1))));
-    }
-    b.CreateBr(after);
+    store->setMetadata(
+        llvm::LLVMContext::MD_nontemporal,
+        llvm::MDNode::get(b.getContext(),
+                          llvm::ConstantAsMetadata::get(b.getInt32(1))));
   }
+  b.CreateBr(after);
   b.SetInsertPoint(after);
   return true;
 }

@@ -13,11 +13,11 @@ namespace heddle::cpu {
 // them.
 void ChooseStreams(Frame& frame, const Function& function);
 
-// Stores a vector, as memory holds it, side by side from `base`, past the
-// caches if that pays at run time. `offsets` move as `base` does. Does nothing
-// and returns false if it never would.
-bool StoreStreaming(Frame& frame, Expr pointer, Expr offsets, Value* base,
-                    Value* stored);
+// Stores vectors, as memory holds them, interleaved from `base` on, and past
+// the caches if that pays at run time. Does
+// nothing and returns false if it never would.
+bool StoreStreaming(Frame& frame, Expr pointer, Value* base,
+                    llvm::ArrayRef<Value*> vectors);
 
 // Such stores are in no order with others, so this comes wherever another
 // thread may take over.

@@ -83,7 +83,7 @@ Value* LookUpInRegisters(Frame& frame, Expr load) {
   const std::optional<Permute> permute = PermuteFor(b.machine(), type.bytes());
   const Int128 size = offsets.range().max + 1;
   if (!permute || type.lanes() < 4 || offsets.range().min < 0 || size < 2 ||
-      size > frame.ElementsOf(LoadSymbol(load)) ||
+      size > frame.CountOf(LoadSymbol(load)) ||
       size > kMostPermutes * permute->lanes * permute->registers ||
       (type.bytes() == 1 && size > 256)) {
     return nullptr;

@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "heddle/backends/cpu/emit_function.h"
+#include "heddle/backends/cpu/odd_vectors.h"
 #include "llvm-c/Core.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
@@ -94,6 +95,9 @@ absl::Status Optimize(llvm::Module& module, llvm::TargetMachine& target) {
     return absl::InternalError(llvm::toString(std::move(error)));
   }
   passes.run(module, modules);
+  for (llvm::Function& function : module) {
+    PadOddVectors(function);
+  }
   return absl::OkStatus();
 }
 
@@ -140,7 +144,10 @@ absl::StatusOr<std::string> Translate(const Function& function,
   module.setTargetTriple(target.getTargetTriple().str());
   module.setDataLayout(target.createDataLayout());
   if (is_bare) {
-    EmitFunction(function, machines[0], module, lines);
+    llvm::Function* kernel = EmitFunction(function, machines[0], module, lines);
+    if (product == Product::kObject) {
+      EmitUsualEntry(function, machines[0], *kernel);
+    }
   } else {
     EmitVersions(function, machines, c_function, module);
   }

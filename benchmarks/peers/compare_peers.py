@@ -59,7 +59,7 @@ def main() -> None:
     parser.add_argument("--threads", type=positive, help="only this many")
     parser.add_argument("--rounds", type=positive, default=9, help="turns of each side")
     parser.add_argument("--hand-only", action="store_true", help="leave out the autoschedulers")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     for name in options.names:
         if name not in names:
             parser.error(f"there is no workload `{name}`; there are {', '.join(names)}")

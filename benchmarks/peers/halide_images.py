@@ -239,12 +239,13 @@ def local_laplacian(levels: int) -> Program:
         for level in range(1, levels):
             gray[level].compute_root().split(y, yo, yi, 16, GUARD).parallel(yo).vectorize(x, LANES)
             gray_cols[level].compute_at(gray[level], yi).vectorize(x, LANES)
-            toned[level].compute_root().split(y, yo, yi, 16, GUARD).reorder(x, yi, k, yo)
+            toned[level].compute_root().split(y, yo, yi, 32, GUARD).reorder(x, k, yi, yo)
             toned[level].parallel(yo).vectorize(x, LANES)
-            toned_cols[level].compute_at(toned[level], yi).vectorize(x, LANES)
+            toned_cols[level].compute_at(toned[level], k).vectorize(x, LANES)
             result[level].compute_root().parallel(y, 16, GUARD).vectorize(x, LANES)
         window = toned[0].clone_in(toned_cols[1])
-        window.store_at(toned[1], k).compute_at(toned[1], yi).vectorize(x, LANES)
+        window.store_at(toned[1], yo).compute_at(toned[1], yi).bound(k, 0, tones)
+        window.split(x, xo, xi, LANES).reorder(xi, k, xo, y).unroll(k).vectorize(xi)
 
     return Program(out, [img, alpha, beta], schedule)
 

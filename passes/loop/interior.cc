@@ -208,7 +208,8 @@ class InteriorFinder {
   }
 
   // The same for a part of an assertion, which passes if `e` is `truth`. That
-  // is the usual path even if the sample point, with its made-up sizes, fails.
+  // is the usual path even if the sample point, with its made-up sizes, fails
+  // it or cannot tell.
   Expr ResolveCheck(Expr e, bool truth) {
     if (e.op() == Op::kNot) {
       return Not(ResolveCheck(e.operand(0), !truth));
@@ -219,14 +220,13 @@ class InteriorFinder {
     if (e.op() == (truth ? Op::kAnd : Op::kOr)) {
       return MapOperands(e, [&](Expr x) { return ResolveCheck(x, truth); });
     }
-    if (sample_.ValueOf(e) != (truth ? 0 : 1)) {
-      return Resolve(e, Role::kArm);
-    }
+    const std::optional<int64_t> sampled = sample_.ValueOf(e);
     const int sources = SourcesOf(e);
-    return (sources & kData) == 0 && Require(truth ? e : Not(e), Role::kArm,
-                                             sources, Odds::kLikely)
-               ? e.context().Bool(truth)
-               : e;
+    if (sampled != (truth ? 1 : 0) && (sources & kData) == 0 &&
+        Require(truth ? e : Not(e), Role::kArm, sources, Odds::kLikely)) {
+      return e.context().Bool(truth);
+    }
+    return sampled == (truth ? 0 : 1) ? e : Resolve(e, Role::kArm);
   }
 
   Expr ResolveNode(Expr e, Role role) {
