@@ -49,7 +49,7 @@ def compare(workload: Workload, bridge: Bridge, job: dict[str, Any]) -> None:
         sides["openblas"] = bridge.openblas(arguments)
     if "halide" in workload.peers:
         sides["halide"] = halide_side.by_hand(workload, arguments)
-        if not job["hand_only"]:
+        if workload.suits_adams2019 and not job["hand_only"]:
             cache = Path(job["cache"]) / f"adams2019-{version('halide')}"
             sides["adams2019"] = halide_side.by_adams2019(workload, arguments, job["cores"], cache)
     check_answers(workload, sides, arguments)

@@ -24,6 +24,7 @@ class Workload:
     defines: dict[str, int] = field(default_factory=dict)
     tolerance: float = 1e-5  # Of the largest value. Integers must be equal.
     in_place: bool = False
+    suits_adams2019: bool = True
 
     @property
     def kernel(self) -> str:
@@ -124,7 +125,8 @@ WORKLOADS = [
     ),
     Workload("resize", lambda: [picture(3, H, W), 1600, 960, empty(3, 1600, 960)], tolerance=1e-4),
     Workload("softmax", lambda: [normal(4096, 1024), empty(4096, 1024)]),
-    Workload("spmv", lambda: sparse(500_000, 8_000_000)),
+    # Under Adams2019's schedule, every row visits every entry, which takes hours.
+    Workload("spmv", lambda: sparse(500_000, 8_000_000), suits_adams2019=False),
     Workload("stencil_chain", lambda: [picture(H, W), empty(H, W)], defines={"STAGES": 32}),
     Workload("unsharp", lambda: [picture(3, H, W), 1.5, 1.0, empty(3, H, W)]),
     Workload("matmul_2048", product(2048, 2048, 2048), ("openblas",), "matmul"),

@@ -409,5 +409,36 @@ TEST_F(CliTest, ConformRunsListsAndReports) {
                      {"conform --hang-seconds 0", "from 1"}});
 }
 
+TEST_F(CliTest, ProfilesEachStage) {
+  Write("two.hd", R"(kernel two(x: f32[N]) -> (z: f32[N]) {
+  func slow[i] = sum(k in 0..300: x[i] * f32(k))
+  z[i] = slow[i] + 1
+})");
+  const Result result =
+      Heddle("bench two.hd -s naive --size N=4096 --profile --json");
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_THAT(result.out,
+              ContainsRegex(R"("name": "slow", "time_s": [^,]*[1-9][^,]*, )"
+                            R"("flop": 2457600, "peak_bytes": 163[0-9][0-9])"));
+  EXPECT_THAT(result.out, HasSubstr(R"("flop": 4096, "peak_bytes": 0)"));
+  EXPECT_THAT(result.out, HasSubstr("limit_gb_per_s"));
+  for (const std::string target : {"interp", "cuda-sim"}) {
+    const Result refused = Heddle("bench two.hd --profile -t " + target);
+    EXPECT_EQ(refused.status, 1);
+    EXPECT_THAT(refused.err, HasSubstr("profile"));
+  }
+}
+
+TEST_F(CliTest, KeepsWhatItRunsAndNotWhatItTimes) {
+  const fs::path cache = folder_ / "kept";
+  setenv("HEDDLE_KERNEL_CACHE", cache.c_str(), 1);
+  EXPECT_EQ(Heddle("bench k.hd -k add --runs 1").status, 0);
+  EXPECT_FALSE(fs::exists(cache));
+  const Result first = Heddle("run k.hd -k add");
+  EXPECT_FALSE(fs::is_empty(cache));
+  EXPECT_EQ(Heddle("run k.hd -k add").out, first.out);
+  unsetenv("HEDDLE_KERNEL_CACHE");
+}
+
 }  // namespace
 }  // namespace heddle::cli
