@@ -16,6 +16,7 @@
 #include "heddle/backends/cpu/frame.h"
 #include "heddle/backends/cpu/line_table.h"
 #include "heddle/backends/cpu/streaming.h"
+#include "heddle/backends/dlpack_type.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/runtime/core/core.h"
 #include "llvm/ADT/DenseSet.h"
@@ -247,6 +248,9 @@ class StmtEmitter {
 
   void Emit(const Assert& check) {
     Value* holds = EmitExpr(frame_, check.condition);
+    if (holds == b_.getTrue()) {
+      return;
+    }
     llvm::BasicBlock* report = b_.NewBlock("report");
     llvm::BasicBlock* passed = b_.NewBlock("passed");
     b_.BranchIfRare(b_.CreateNot(holds), report, passed);
@@ -473,6 +477,12 @@ llvm::Function* EmitFunction(const Function& function, const Machine& machine,
   }
   for (const BufferBinding& binding : function.buffer_map) {
     frame.SetCount(binding.handle, binding.rank);
+    // The runtime has checked these two, so the kernel's own checks fold away.
+    frame.Bind(ReadTensor(binding.handle, TensorField::kRank),
+               b.getInt64(binding.rank));
+    frame.Bind(
+        ReadTensor(binding.handle, TensorField::kDtype),
+        b.getInt64(std::bit_cast<uint32_t>(ToDlpack(binding.buffer.element))));
   }
   for (const ConstantBuffer& table : function.constants) {
     BindTable(frame, table);

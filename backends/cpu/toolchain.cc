@@ -11,6 +11,9 @@
 #include "heddle/backends/cpu/emit_function.h"
 #include "heddle/backends/cpu/odd_vectors.h"
 #include "llvm-c/Core.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/Passes.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
@@ -101,6 +104,34 @@ absl::Status Optimize(llvm::Module& module, llvm::TargetMachine& target) {
   return absl::OkStatus();
 }
 
+// As TargetMachine::addPassesToEmitFile, without the passes that take time and
+// gain nothing on a processor that reorders instructions itself.
+bool GenerateCode(llvm::Module& module, llvm::TargetMachine& machine,
+                  llvm::CodeGenFileType type, llvm::raw_pwrite_stream& stream) {
+  auto& target = static_cast<llvm::LLVMTargetMachine&>(machine);
+  llvm::legacy::PassManager passes;
+  llvm::TargetPassConfig* config = target.createPassConfig(passes);
+  auto* info = new llvm::MachineModuleInfoWrapperPass(&target);
+  passes.add(config);
+  passes.add(info);
+  config->setDisableVerify(true);
+  config->disablePass(&llvm::PostRASchedulerID);
+  config->disablePass(&llvm::MachineLateInstrsCleanupID);
+  config->disablePass(&llvm::ShrinkWrapID);
+  if (config->addISelPasses()) {
+    return false;
+  }
+  config->addMachinePasses();
+  config->setInitialized();
+  if (target.addAsmPrinter(passes, stream, nullptr, type,
+                           info->getMMI().getContext())) {
+    return false;
+  }
+  passes.add(llvm::createFreeMachineFunctionPass());
+  passes.run(module);
+  return true;
+}
+
 }  // namespace
 
 void InitializeLlvm() {
@@ -164,14 +195,13 @@ absl::StatusOr<std::string> Translate(const Function& function,
     module.print(stream, nullptr);
     return std::string(output);
   }
-  llvm::legacy::PassManager passes;
-  if (target.addPassesToEmitFile(passes, stream, nullptr,
-                                 product == Product::kObject
-                                     ? llvm::CodeGenFileType::ObjectFile
-                                     : llvm::CodeGenFileType::AssemblyFile)) {
+  if (!GenerateCode(module, target,
+                    product == Product::kObject
+                        ? llvm::CodeGenFileType::ObjectFile
+                        : llvm::CodeGenFileType::AssemblyFile,
+                    stream)) {
     return absl::InternalError("LLVM cannot emit code for this target");
   }
-  passes.run(module);
   return std::string(output);
 }
 

@@ -102,9 +102,11 @@ Parts TakeApart(const Block& body) {
 
 // Returns false if it leaves the loop alone. If not, the slots are in `before`.
 bool MakeSlots(const Nest& nest, For& loop, Block& before) {
-  // A thread that fails must not leave while copies are under way.
+  // A thread that fails must not leave while copies are under way. A loop with
+  // no barrier is a single phase.
   if (!nest.limits.has_async_copies || loop.stages < 2 ||
-      HoldsA<Assert>(loop.body) || (loop.end - loop.begin).may_wrap()) {
+      !HoldsA<Barrier>(loop.body) || HoldsA<Assert>(loop.body) ||
+      (loop.end - loop.begin).may_wrap()) {
     return false;
   }
   Parts parts = TakeApart(loop.body);

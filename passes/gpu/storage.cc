@@ -74,8 +74,10 @@ void FindLives(Block& block, ExprMap<size_t> open, int& clock,
       lives.push_back({allocate, std::span(block).subspan(i + 1)});
     }
     const auto* branch = std::get_if<If>(&stmt);
-    const bool is_entered =
-        branch != nullptr && !branch->condition.Has(Expr::kHasLoad);
+    // Within a phase, threads may be at different statements at once.
+    const bool is_entered = branch != nullptr &&
+                            !branch->condition.Has(Expr::kHasLoad) &&
+                            HoldsA<Barrier>(Just(stmt));
     ForEachBlock(stmt, [&](Block& inner) {
       FindLives(inner, is_entered ? open : ExprMap<size_t>(), clock, lives);
     });

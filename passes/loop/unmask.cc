@@ -71,14 +71,30 @@ void Unmask(Store& store, const Sizes& sizes) {
   }
 }
 
+bool HoldsThreads(const Stmt& stmt) {
+  const auto* loop = std::get_if<For>(&stmt);
+  bool holds = loop != nullptr && loop->axis >= GridAxis::kThreadX;
+  ForEachBlock(stmt, [&](const Block& inner) {
+    holds = holds || std::ranges::any_of(inner, HoldsThreads);
+  });
+  return holds;
+}
+
+// On a device, what has thread loops in its scope may be in shared memory,
+// where checkers report a read of lanes that nothing has written.
 void Unmask(Block& block, Sizes& sizes) {
+  const Stmt* last_threads = nullptr;
+  for (const Stmt& stmt : block) {
+    last_threads = HoldsThreads(stmt) ? &stmt : last_threads;
+  }
   for (Stmt& stmt : block) {
     if (auto* store = std::get_if<Store>(&stmt)) {
       Unmask(*store, sizes);
     } else if (const auto* allocate = std::get_if<Allocate>(&stmt)) {
       sizes.erase(allocate->buffer.symbol);
-      // Checkers report a read of shared memory that nothing has written.
-      if (allocate->memory != Memory::kHeap && allocate->memory != Memory::kShared) {
+      if (allocate->memory != Memory::kHeap &&
+          allocate->memory != Memory::kShared &&
+          (last_threads == nullptr || last_threads < &stmt)) {
         Int128& size = sizes[allocate->buffer.symbol] = 1;
         for (Expr factor : allocate->factors) {
           size = std::min<Int128>(size * factor.int_value(), kSizeLimit);

@@ -241,6 +241,9 @@ absl::Status ApplyComputeWith(Editor& editor) {
   HEDDLE_ASSIGN_OR_RETURN(const std::vector<Loop*> newly_concurrent,
                           Merge(editor, std::span(first).subspan(depth),
                                 std::span(second).subspan(depth)));
+  // A shared loop has the wider range of the two, and what follows from it may
+  // now overflow.
+  HEDDLE_RETURN_IF_ERROR(editor.Validate(StagesIn(merged)));
 
   // First try the earlier place, with the lets and temps in between moved up.
   const std::vector<Node*> original = parent->children;

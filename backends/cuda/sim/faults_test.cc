@@ -156,6 +156,14 @@ TEST(UninitializedTest, TheUnusedPartOfAVectorIsNotRead) {
         "%r0", {{"%r1", "uninitialized"}});
 }
 
+TEST(UninitializedTest, AVectorMayEndInPadding) {
+  Twins(R"(mad.lo.u32 %r2, %t, 8, %shared; st.shared.u16 [%r2], 1;
+           st.shared.u16 [%r2+4], 1; st.shared.u16 [%r2+?], 1;
+           ld.shared.v2.u32 {%r0, %r1}, [%r2]; st.u32 [%mine], %r0;
+           st.u16 [%mine], %r1;)",
+        "2", {{"6", "uninitialized"}});
+}
+
 TEST(TrapsTest, Abort) {
   Twins("setp.eq.u32 %p0, %t, ?; @%p0 trap;", "64",
         {{"41", R"(ABORTED.*thread \(41, 0, 0\))"}});

@@ -68,7 +68,13 @@ class Shadow {
           Touch(*cell, atomics == nullptr ? nullptr : atomics++, use, event,
                 precedes);
       if (conflict.exists) [[unlikely]] {
-        return conflict;
+        // Compilers join narrow loads into a vector of words, and the last of
+        // those may end in padding.
+        const size_t before = static_cast<size_t>(cell - first) << page.shift;
+        if (conflict.event.time != 0 || Writes(use) || size <= kWordBytes ||
+            before <= size - kWordBytes) {
+          return conflict;
+        }
       }
     }
     return {};
@@ -95,6 +101,7 @@ class Shadow {
 
  private:
   static constexpr size_t kPageBytes = 1024;
+  static constexpr size_t kWordBytes = 4;
 
   using Pair = std::array<Event, 2>;
   struct Cell {

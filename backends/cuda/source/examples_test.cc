@@ -1,5 +1,5 @@
 // The examples that claim speed waste nothing that ptxas or the simulator can
-// count, on whole tiles.
+// count, on whole tiles, and are right on partial ones.
 
 #include <cstdint>
 #include <fstream>
@@ -54,6 +54,13 @@ TEST_P(ExampleTest, WastesNothing) {
   EXPECT_GT(totals.at("global_transactions"), 0);
   EXPECT_EQ(totals.at("uncoalesced_transactions"), 0);
   EXPECT_EQ(totals.at("bank_conflicts"), 0);
+
+  const auto ragged =
+      test::Trials::Parse("# sizes: M=131 N=137 K=70 H=37 W=70").value();
+  EXPECT_EQ(
+      test::CheckSchedule(kernel, schedule, ragged, test::kNative, "cuda-sim")
+          .value(),
+      1);
 }
 
 INSTANTIATE_TEST_SUITE_P(

@@ -175,6 +175,16 @@ void KernelText::DeclareShared() {
     const auto [type, name] = Declare(buffer.pointer);
     Line(absl::StrCat(type, " const ", name, " = (", type, ")(", kSharedMemory,
                       " + ", buffer.offset, ");"));
+    // Its bytes are updated in pairs, so the other one must hold something.
+    if (IsWordwise(buffer.pointer)) {
+      Line(
+          absl::StrCat("for (int heddle_i = (threadIdx.z * blockDim.y + "
+                       "threadIdx.y) * blockDim.x + threadIdx.x; heddle_i < ",
+                       (buffer.size * Type(buffer.element).bytes() + 1) / 2,
+                       "; heddle_i += ", thread_count(), ") ((u16*)", name,
+                       ")[heddle_i] = 0;"));
+      Line("__syncthreads();");
+    }
   }
 }
 

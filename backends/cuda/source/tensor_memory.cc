@@ -88,6 +88,7 @@ class TensorWriter final : public Predicator {
     }
     own_ = context().NewVar("tmem", Scalar::kU32);
     text().Define(own_, start_ + Cast(Scalar::kU32, offset));
+    Clear();
     can_return_ = !gpu::ChecksOf(text().kernel()).empty();
     if (can_return_) {
       text().Open("[&]");  // So that a failure returns to where it is freed.
@@ -123,6 +124,19 @@ class TensorWriter final : public Predicator {
     const Allocate* allocate = nullptr;
     int64_t first = 0;  // Among a thread's columns.
   };
+
+  // A store by part of a warp reads what the other lanes hold, to put it back.
+  void Clear() {
+    const std::string zeros = text().NewName("zeros");
+    text().Line(absl::StrCat("float ", zeros, "[", kLeastColumns, "] = {};"));
+    for (int64_t first = 0; first < width_; first += kLeastColumns) {
+      const auto count =
+          static_cast<int>(std::min(kLeastColumns, width_ - first));
+      WriteColumnMove(text(), Direction::kStore, Type(Scalar::kF32, count),
+                      zeros,
+                      absl::StrCat(text().Print(own_).text, " + ", first));
+    }
+  }
 
   // Buffers whose scopes are apart take the same columns.
   void Place(const Block& block, int64_t next,
