@@ -15,10 +15,10 @@ tools/bazel build "${programs[@]/#///}"
 
 mkdir -p "$folder"/{bin,lib,examples}
 for program in "${programs[@]/://}"; do
-  "$prefix"/bin/*-linux-gnu-strip -o "$folder/bin/${program##*/}" "bazel-bin/$program"
+  "$prefix/bin/llvm-strip" -o "$folder/bin/${program##*/}" "bazel-bin/$program"
   ldd "bazel-bin/$program" | while read -r name _ path _; do
     if [[ $path == "$prefix"/* && ! -e $folder/lib/$name ]]; then
-      "$prefix"/bin/*-linux-gnu-strip -o "$folder/lib/$name" "$path"
+      "$prefix/bin/llvm-strip" -o "$folder/lib/$name" "$path"
     fi
   done
 done

@@ -28,11 +28,13 @@ from halide_program import (
 WIDE = ACROSS * LANES
 
 
-def in_registers(f: Any, user: Any, at: Any, columns: Any, rows: Any, terms: list[Any]) -> None:
+def in_registers(
+    f: Any, user: Any, at: Any, columns: Any, rows: Any, terms: list[Any], steps: int = 2
+) -> None:
     f.compute_at(user, at).store_in(hl.MemoryType.Register)
     for stage in (f, f.update()):
         stage.vectorize(columns, LANES).unroll(columns).unroll(rows)
-    f.update().reorder(columns, rows, *terms).unroll(terms[0], 2)
+    f.update().reorder(columns, rows, *terms).unroll(terms[0], steps)
 
 
 def in_lanes(f: Any, term: Any, user: Any, at: Any) -> None:
@@ -118,7 +120,7 @@ def matmul() -> Program:
     def schedule() -> None:
         out.tile(j, i, xo, yo, xi, yi, WIDE, 6).reorder(yo, xo).parallel(xo)
         out.vectorize(xi, LANES).unroll(xi).unroll(yi)
-        in_registers(acc, out, yo, j, i, [r.x])
+        in_registers(acc, out, yo, j, i, [r.x], steps=4)
         b.in_(acc).compute_at(out, xo).vectorize(hl._0, LANES).unroll(hl._0)
 
     return Program(out, [a, b], schedule)

@@ -81,8 +81,8 @@ def blur() -> Program:
     out = func("out", (x, y), hl.u16((hl.u32(rows[x, y - 1]) + rows[x, y] + rows[x, y + 1]) / 3))
 
     def schedule() -> None:
-        out.split(y, yo, yi, 64).parallel(yo).vectorize(x, 2 * LANES)
-        rows.store_at(out, yo).compute_at(out, yi).vectorize(x, 2 * LANES)
+        out.split(y, yo, yi, 64).parallel(yo).vectorize(x, LANES)
+        rows.store_at(out, yo).compute_at(out, yi).vectorize(x, LANES)
 
     return Program(out, [img], schedule)
 
@@ -152,7 +152,7 @@ def hist_equalize() -> Program:
         hist.compute_root().vectorize(i, LANES).update().vectorize(i, LANES)
         cdf.compute_root()
         table.compute_root()
-        out.parallel(y, 32).vectorize(x, 4 * LANES)
+        out.parallel(y, 32).unroll(x, 8)
 
     return Program(out, [img], schedule)
 
@@ -178,7 +178,7 @@ def iir_blur() -> Program:
         out.split(y, band, y, 32).parallel(band).tile(x, y, xi, yi, 8, 8).vectorize(xi).unroll(yi)
         rows.compute_at(out, band).reorder_storage(y, x, c)
         rows.tile(x, y, xi, yi, 8, 8).reorder(yi, xi).vectorize(yi).unroll(xi)
-        # Halide transposes a tile in registers by way of two copies.
+        # Tiles of 8 are the faster here. Halide transposes one by way of two copies.
         for source, user, along, over in ((strips, rows, x, y), (rows, out, y, x)):
             block = source.in_(user).compute_at(user, x)
             block.reorder_storage(along, over, c).vectorize(along).unroll(over)
@@ -292,9 +292,11 @@ def stencil_chain(stages: int) -> Program:
 
     def schedule() -> None:
         out.tile(x, y, xo, yo, xi, yi, 768, 1280).fuse(xo, yo, tile).parallel(tile)
-        out.vectorize(xi, LANES)
+        # Four rows at a time would take twice as long here.
+        out.tile(xi, yi, i, k, LANES, 2).vectorize(i).unroll(k)
         for f in chain:
-            f.store_at(out, tile).compute_at(out, yi).vectorize(x, LANES)
+            f.store_at(out, tile).compute_at(out, yi).align_storage(x, LANES)
+            f.tile(x, y, xi, yi, LANES, 2, ROUND).vectorize(xi).unroll(yi)
 
     return Program(out, [img], schedule)
 
@@ -317,7 +319,7 @@ def unsharp() -> Program:
 
     def schedule() -> None:
         tap.compute_root()
-        out.split(y, yo, yi, 64).reorder(x, c, yi, yo).parallel(yo).vectorize(x, LANES)
+        out.split(y, yo, yi, 64).reorder(c, x, yi, yo).parallel(yo).vectorize(x, LANES).unroll(c)
         gray.store_at(out, yo).compute_at(out, yi).vectorize(x, LANES)
         cols.compute_at(out, yi).vectorize(x, LANES, ROUND)
         gain.compute_at(out, yi).vectorize(x, LANES, ROUND)
