@@ -60,7 +60,12 @@ std::optional<Machine> Machine::Find(std::string_view variant) {
                      .processor = std::string(variant)};
   llvm::SmallVector<llvm::StringRef> features;
   llvm::X86::getFeaturesForCPU(variant, features);
-  machine.features.assign(features.begin(), features.end());
+  llvm::StringMap<bool> all;
+  for (const llvm::StringRef feature : features) {
+    all[feature] = true;
+    llvm::X86::updateImpliedFeatures(feature, /*Enabled=*/true, all);
+  }
+  machine.features.assign(all.keys().begin(), all.keys().end());
   std::ranges::sort(machine.features);
   return machine;
 }

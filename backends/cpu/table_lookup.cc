@@ -84,7 +84,7 @@ Value* LookUpInRegisters(Frame& frame, Expr load) {
   const Int128 size = offsets.range().max + 1;
   if (!permute || type.lanes() < 4 || offsets.range().min < 0 || size < 2 ||
       size > frame.CountOf(LoadSymbol(load)) ||
-      size > kMostPermutes * permute->lanes * permute->registers ||
+      size > Int128{kMostPermutes} * permute->lanes * permute->registers ||
       (type.bytes() == 1 && size > 256)) {
     return nullptr;
   }

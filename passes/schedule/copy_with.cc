@@ -12,7 +12,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "heddle/ir/layout/algebra.h"
 #include "heddle/ir/layout/atoms.h"
+#include "heddle/ir/layout/composition.h"
 #include "heddle/ir/layout/tiled_copy.h"
 #include "heddle/ir/status_macros.h"
 #include "heddle/passes/schedule/directives.h"
@@ -85,23 +87,29 @@ absl::Status CopyWithAtom(Editor& editor, Stage& stage, const CopyAtom& atom) {
   return Mark(editor, inner, LoopKind::kVector, "");
 }
 
-// The extents of the tile, if that is a plain box.
-std::optional<std::vector<int64_t>> ShapeOf(const layout::Tiler& tiler) {
+// A tile that fills a box, though perhaps not in order.
+struct Box {
   std::vector<int64_t> shape;
+  std::vector<layout::Digit> order;  // From a place in the tile to one in it.
+};
+
+std::optional<Box> BoxOf(const layout::Tiler& tiler) {
+  Box box;
+  int64_t stride = 1;
   for (int d = 0; d < tiler.rank(); ++d) {
     const layout::Tiler mode = tiler.mode(d);
     const std::optional<layout::Layout>& leaf = mode.front();
-    if (!mode.is_leaf() || !leaf) {
+    if (!mode.is_leaf() || !leaf ||
+        layout::RightInverse(*leaf).size() != leaf->size()) {
       return std::nullopt;
     }
-    for (int64_t i = 0; i < leaf->size(); ++i) {
-      if ((*leaf)(i) != i) {
-        return std::nullopt;
-      }
+    for (const layout::Digit& digit : leaf->digits()) {
+      box.order.push_back({digit.extent, digit.stride * stride});
     }
-    shape.push_back(leaf->size());
+    box.shape.push_back(leaf->size());
+    stride *= leaf->size();
   }
-  return shape;
+  return box;
 }
 
 absl::Status CopyInTiles(Editor& editor, Stage& stage,
@@ -124,31 +132,35 @@ absl::Status CopyInTiles(Editor& editor, Stage& stage,
                                       " threads with ", kMaxValues,
                                       " values each"));
   }
-  const std::optional<std::vector<int64_t>> shape = ShapeOf(copy.tiler());
-  if (!shape) {
+  const std::optional<Box> box = BoxOf(copy.tiler());
+  absl::StatusOr<layout::Layout> places =
+      box ? layout::Layout::Flat(box->order) : absl::UnknownError("");
+  places = places.ok() ? layout::Composition(*places, owners) : places;
+  if (!box || !places.ok()) {
     return editor.Refuse("its tile " + layout::ToString(copy.tiler()) +
                          " is no plain box");
   }
+  const std::vector<int64_t>& shape = box->shape;
   // The tile is filled, so any more values are some that threads share.
-  if (owners.size() != std::accumulate(shape->begin(), shape->end(), int64_t{1},
+  if (owners.size() != std::accumulate(shape.begin(), shape.end(), int64_t{1},
                                        std::multiplies<>())) {
     return editor.Refuse("several threads would store one element");
   }
   const std::vector<Loop*> loops = stage.Loops();
-  if (loops.size() < shape->size()) {
-    return editor.Refuse(absl::StrCat("the tile has ", shape->size(),
+  if (loops.size() < shape.size()) {
+    return editor.Refuse(absl::StrCat("the tile has ", shape.size(),
                                       " dimensions, and the stage ",
                                       loops.size(), " loops"));
   }
-  const auto band = std::span(loops).last(shape->size());
+  const auto band = std::span(loops).last(shape.size());
   HEDDLE_RETURN_IF_ERROR(CheckUntouched(editor, stage, band));
   std::vector<int> order(band.size());
   std::iota(order.begin(), order.end(), 0);
   return CutTile(
-      editor, band, *shape, order,
+      editor, band, shape, order,
       {.stage = &stage,
-       .thread_values = owners,
-       .shape = *shape,
+       .thread_values = *places,
+       .shape = shape,
        .lanes = owners.mode(1).mode(0).size(),
        .axis = Touches(atom, Space::kTensor) ? "thread.x" : kAllThreads});
 }

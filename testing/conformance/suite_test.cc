@@ -25,6 +25,7 @@
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/runtime/artifact.pb.h"
+#include "heddle/runtime/meter.h"
 #include "heddle/testing/conformance/sources.h"
 #include "heddle/testing/survey.h"
 
@@ -82,7 +83,9 @@ std::string Plant(const Fault& fault) {
   std::string name = "faulty" + std::to_string(++count);
   for (const BackendInfo& sound : kSound) {
     const auto capabilities = test::SurveyTarget(sound.name, 60);
-    if (capabilities.ok() && capabilities->has_grid == fault.needs_grid) {
+    // A simulator would find a fault itself, before the suite could.
+    if (capabilities.ok() && capabilities->has_grid == fault.needs_grid &&
+        FindMeter(sound.name) == nullptr) {
       RegisterBackend({.name = name, .create = [=](std::string_view) {
                          return std::make_unique<FaultyBackend>(
                              sound.create(""), fault);

@@ -279,7 +279,7 @@ TEST_F(CliTest, IrOfEveryStageIsAFileLikeItsSource) {
 
 TEST_F(CliTest, OptRunsThePassesThatItIsGiven) {
   const std::string add = "k.hd -k add -s wide ";
-  EXPECT_EQ(Output("opt " + add + "-p standard"),
+  EXPECT_EQ(Output("opt " + add + "-p standard,merge_updates,prefetch_ahead"),
             Output("show " + add + "--stage lowered"));
   const Result result = Heddle(
       "opt " + add + "-p unpack,flatten -p unpack --dump-after flatten --time");

@@ -49,6 +49,7 @@ std::vector<T> Values() {
                            Limits::min(),
                            Limits::max(),
                            Limits::lowest()};
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): runs must repeat.
   std::mt19937_64 random(1);
   if constexpr (std::is_floating_point_v<T>) {
     values.insert(values.end(), {-0.0, 0.5, -2.5, 1e30, Limits::denorm_min(),

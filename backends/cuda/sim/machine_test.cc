@@ -128,6 +128,7 @@ TEST(MachineTest, SurvivesDamagedText) {
                                        {.declarations = R"(
     .const .align 4 .u16 table[] = {1, 2, 3, 4};
     .func (.param .b32 b) f(.param .b32 a) { st.param.b32 [b], 1; ret; })"});
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): runs must repeat.
   std::mt19937 random(1);
   Machine machine;
   std::vector<uint64_t> parameters(17, machine.Allocate(4096).value());

@@ -20,7 +20,7 @@ constexpr std::string_view kAddress = "address";
 
 // Calls `function(warp, tensor_memory)` once the whole warp is there.
 template <typename F>
-void EmitAligned(Decoder& d, F function) {
+void EmitAligned(Decoder& d, const F& function) {
   d.Require("sync");
   d.Require("aligned");
   d.Emit([function](Warp& w) {

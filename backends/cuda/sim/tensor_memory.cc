@@ -110,10 +110,10 @@ void TensorMemory::Move(Warp& warp, uint32_t address,
                        .line = static_cast<uint32_t>(warp.line())};
   uint32_t column = address & 0xFFFF;
   // Two allocations need not be neighbours, so an access stays within one.
-  auto holder = allocations_.upper_bound(column);
-  if (holder == allocations_.begin() ||
-      (--holder,
-       column + registers.size() > holder->first + holder->second.columns)) {
+  const auto next = allocations_.upper_bound(column);
+  const auto holder = next == allocations_.begin() ? next : std::prev(next);
+  if (holder == next ||
+      column + registers.size() > holder->first + holder->second.columns) {
     return warp.Fail(0,
                      absl::StrCat("out of bounds: ", registers.size(),
                                   " columns of tensor memory from column ",

@@ -26,7 +26,7 @@ absl::StatusOr<Reading> Tally::Measure(
     const std::function<absl::Status()>& work) {
   const auto tally = std::make_shared<Tally>();
   std::shared_ptr<Tally> outer = std::exchange(current, tally);
-  const absl::Status status = work();
+  absl::Status status = work();
   current = std::move(outer);
   if (!status.ok()) {
     return status;

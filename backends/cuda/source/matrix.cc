@@ -67,6 +67,10 @@ MatrixInstructions::MatrixInstructions(KernelText& text)
       status = ErrorAt(nest->location, absl::StrCat("cannot use `", atom->name,
                                                     "`: ", status.message()));
     }
+    // A product that has been read is refused whatever the other nests are.
+    if (plans_.contains(&stmt)) {
+      text.Refuse(status);
+    }
     absl::Status& verdict =
         verdicts.try_emplace({nest->location.begin, atom->name}, status)
             .first->second;
@@ -91,7 +95,7 @@ absl::Status MatrixInstructions::MakePlan(const Stmt& nest,
     return absl::OkStatus();
   }
   HEDDLE_ASSIGN_OR_RETURN(
-      Product product,
+      const Product product,
       ReadProduct(std::get<For>(nest), atom, kernel.thread_index[0],
                   [&](Expr e) { return WrittenOut(e, definitions_, kernel); }));
   if (!text_.warps().IsConverged(nest) || !IsCommon(product, text_.warps())) {
@@ -99,7 +103,7 @@ absl::Status MatrixInstructions::MakePlan(const Stmt& nest,
         "its lanes do not all get there together, or an operand is private to "
         "each");
   }
-  Plan& plan = plans_[&nest] = {std::move(product)};
+  Plan& plan = plans_[&nest] = {product};
   const Expr pointer = plan.product.pointer;
   const Expr index = plan.product.index;
   const Expr value = plan.product.value;

@@ -105,7 +105,7 @@ class Reader {
     HEDDLE_RETURN_IF_ERROR(ReadFactors());
     HEDDLE_RETURN_IF_ERROR(ReadGuards());
     HEDDLE_RETURN_IF_ERROR(ReadSums());
-    return std::move(product_);
+    return product_;
   }
 
  private:

@@ -59,6 +59,7 @@ std::string ReadSource(const std::string& name) {
   return text.str();
 }
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): runs must repeat.
 class CuteTest : public testing::Test {
  protected:
   // Compiles them together, since CuTe's headers take seconds.
