@@ -67,7 +67,7 @@ class KernelLowering {
     const auto found = std::ranges::find(directives, DirectiveKind::kSpecialize,
                                          &Directive::kind);
     if (found == directives.end()) {
-      return Apply(subject, directives);
+      return ApplyForTarget(subject, std::move(directives));
     }
     const Directive& special = *found;
     HEDDLE_ASSIGN_OR_RETURN(const Expr condition,
@@ -95,6 +95,22 @@ class KernelLowering {
     HEDDLE_ASSIGN_OR_RETURN(branch.else_body,
                             Specialize(narrowed, std::move(directives)));
     return Block{std::move(branch)};
+  }
+
+  // On a grid, two threads would race to store what a shifted tail repeats. So
+  // once the schedule is found legal as written, its tails are guarded.
+  absl::StatusOr<Block> ApplyForTarget(const sched::Subject& subject,
+                                       std::vector<Directive> directives) {
+    HEDDLE_ASSIGN_OR_RETURN(Block body, Apply(subject, directives));
+    if (!for_grid_ ||
+        std::ranges::count(directives, Tail::kShift, &Directive::tail) == 0) {
+      return body;
+    }
+    for (Directive& directive : directives) {
+      directive.tail =
+          directive.tail == Tail::kShift ? Tail::kGuard : directive.tail;
+    }
+    return Apply(subject, directives).value_or(std::move(body));
   }
 
   absl::StatusOr<Block> Apply(const sched::Subject& subject,

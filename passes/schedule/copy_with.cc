@@ -103,11 +103,12 @@ std::optional<Box> BoxOf(const layout::Tiler& tiler) {
         layout::RightInverse(*leaf).size() != leaf->size()) {
       return std::nullopt;
     }
-    for (const layout::Digit& digit : leaf->digits()) {
+    const layout::Layout& order = *leaf;
+    for (const layout::Digit& digit : order.digits()) {
       box.order.push_back({digit.extent, digit.stride * stride});
     }
-    box.shape.push_back(leaf->size());
-    stride *= leaf->size();
+    box.shape.push_back(order.size());
+    stride *= order.size();
   }
   return box;
 }

@@ -160,7 +160,7 @@ absl::Status CheckExtents(const Editor& editor, const Stage& stage,
   Int128 instructions = 1;
   for (size_t i = 0; i < loops.size(); ++i) {
     const Int128 extent = ExtentOf(loops[i]);
-    const std::string name = stage.NameOf(loops[i]);
+    const std::string& name = stage.NameOf(loops[i]);
     const std::string needs =
         absl::StrCat("as the atom's ", std::string_view("MNK").substr(i, 1),
                      " it needs a multiple of ", atom.shape[i]);
