@@ -69,6 +69,7 @@ constexpr auto kExamples = std::to_array<Example>({
     {"blur", "--size H=2560,W=1536", BlurInC},
     {"cholesky", "a=@/a.npy", nullptr,
      "-k positive_definite n=1000 -o a=@/a.npy"},
+    {"color_convert", "--size H=2560,W=1536"},
     {"conv_layer", "--size N=4,H=58,W=58,CI=128,CO=128"},
     {"harris", "--size H=2560,W=1536 k=0.04"},
     {"hist_equalize", "--size H=2560,W=1536"},
@@ -77,9 +78,12 @@ constexpr auto kExamples = std::to_array<Example>({
     {"jacobi_time_tiled", "--size H=2000,W=2000 steps=20"},
     {"local_laplacian", "-D LEVELS=8 --size H=2560,W=1536 alpha=0.14 beta=1"},
     {"matmul", "--size M=1024,N=1024,K=1024", MatmulInC},
+    {"matmul_int8", "--size M=1024,N=1024,K=1024"},
+    {"resize", "--size C=3,H=2560,W=1536 height=1600 width=960"},
     {"softmax", "--size R=4096,C=1024"},
     {"spmv", "ptr=@/ptr.npy col=@/col.npy --size C=500000", nullptr,
      "-k sparse rows=500000 mean=16 -o ptr=@/ptr.npy -o col=@/col.npy"},
+    {"stencil_chain", "-D STAGES=32 --size H=2560,W=1536"},
     {"unsharp", "--size H=2560,W=1536 sigma=1.5 amount=1"},
 });
 
