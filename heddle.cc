@@ -12,7 +12,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "heddle/backends/backend.h"
-#include "heddle/backends/has_grid.h"
 #include "heddle/backends/interp/interpreter.h"
 #include "heddle/backends/interp/loop_interpreter.h"
 #include "heddle/ir/diagnostic.h"
@@ -21,6 +20,7 @@
 #include "heddle/ir/printer.h"
 #include "heddle/ir/verifier.h"
 #include "heddle/large_stack.h"
+#include "heddle/lower_options.h"
 #include "heddle/passes/lower/lower.h"
 #include "heddle/passes/pipeline.h"
 #include "heddle/passes/runner.h"
@@ -30,6 +30,7 @@ namespace {
 
 // The stage "loops" is the result of this pass, the pipeline's first.
 constexpr std::string_view kLoopsPass = "simplify";
+constexpr std::string_view kScheduleStage = "schedule";
 
 template <typename Work>
 auto OnLargeStack(const Work& work) {
@@ -129,10 +130,28 @@ absl::Status Unknown(std::string_view what, std::string_view name,
 }
 
 absl::Status CheckStage(std::string_view stage, const CompileOptions& options) {
-  HEDDLE_ASSIGN_OR_RETURN(const auto stages, StageNames(options));
+  if (stage == kScheduleStage) {
+    return ErrorAt({}, "loop IR has no schedule: it has been applied");
+  }
+  HEDDLE_ASSIGN_OR_RETURN(auto stages, StageNames(options));
+  stages.emplace(stages.begin(), kScheduleStage);
   return std::ranges::count(stages, stage) > 0
              ? absl::OkStatus()
              : Unknown("stage", stage, stages);
+}
+
+absl::StatusOr<std::string> ShowSchedule(const Kernel& kernel,
+                                         const Schedule& schedule,
+                                         const CompileOptions& options) {
+  HEDDLE_ASSIGN_OR_RETURN(Schedule chosen,
+                          ResolveSchedule(kernel, schedule, options));
+  if (chosen.stores_all) {
+    return "# `naive` has no directives: each func that has a bound is at "
+           "root.\n";
+  }
+  // A file cannot define `auto` again.
+  chosen.name = chosen.name == "auto" ? "chosen" : chosen.name;
+  return ToBriefString(chosen);
 }
 
 }  // namespace
@@ -153,13 +172,22 @@ absl::StatusOr<Function> LowerToLoops(const Kernel& kernel,
                                       const Schedule& schedule,
                                       const CompileOptions& options) {
   return OnLargeStack([&]() -> absl::StatusOr<Function> {
-    HEDDLE_ASSIGN_OR_RETURN(
-        Function function,
-        Lower(kernel, schedule,
-              {.strict = options.strict, .for_grid = HasGrid(options.target)}));
+    HEDDLE_ASSIGN_OR_RETURN(Function function,
+                            Lower(kernel, schedule, LowerOptionsFor(options)));
     // A fault that is found here is ours; later it would be the caller's.
     HEDDLE_RETURN_IF_ERROR(Verify(function));
     return function;
+  });
+}
+
+absl::StatusOr<Schedule> ResolveSchedule(const Kernel& kernel,
+                                         const Schedule& schedule,
+                                         const CompileOptions& options) {
+  if (options.target != kInterpreterTarget) {
+    HEDDLE_RETURN_IF_ERROR(CreateBackend(options.target).status());
+  }
+  return OnLargeStack([&] {
+    return CompleteSchedule(kernel, schedule, LowerOptionsFor(options));
   });
 }
 
@@ -252,6 +280,9 @@ absl::StatusOr<std::vector<std::string>> StageNames(
 absl::StatusOr<std::string> Show(const Kernel& kernel, const Schedule& schedule,
                                  std::string_view stage,
                                  const CompileOptions& options) {
+  if (stage == kScheduleStage) {
+    return ShowSchedule(kernel, schedule, options);
+  }
   HEDDLE_RETURN_IF_ERROR(CheckStage(stage, options));
   HEDDLE_ASSIGN_OR_RETURN(Function function,
                           LowerToLoops(kernel, schedule, options));
@@ -316,9 +347,11 @@ absl::StatusOr<Schedule> FindSchedule(const Module& module,
       return schedule;
     }
   }
-  // There is no autoscheduler, so the compiler's choice is the plain one.
-  if (name == "naive" || name == "auto") {
+  if (name == "naive") {
     return Schedule::Naive(kernel.name);
+  }
+  if (name == "auto") {
+    return Schedule::Auto(kernel.name);
   }
   return Unknown("schedule", name, ScheduleNames(module, kernel));
 }

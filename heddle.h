@@ -12,6 +12,8 @@
 #ifndef HEDDLE_HEDDLE_H_
 #define HEDDLE_HEDDLE_H_
 
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -47,6 +49,9 @@ struct CompileOptions {
   // the standard pipeline follows. FindPasses gives them by name.
   std::vector<Pass> passes;
   PassObserver observer;
+  // Likely values of sizes and integer scalars, by name, for `auto`. The result
+  // is right at every size.
+  std::map<std::string, int64_t> sizes;
 };
 
 // `name` may be empty if the module has one kernel.
@@ -59,6 +64,11 @@ std::vector<std::string> ScheduleNames(const Module& module,
 absl::StatusOr<Schedule> FindSchedule(const Module& module,
                                       const Kernel& kernel,
                                       std::string_view name);
+
+// `schedule`, with the autoscheduler's directives in place of `auto()`.
+absl::StatusOr<Schedule> ResolveSchedule(const Kernel& kernel,
+                                         const Schedule& schedule,
+                                         const CompileOptions& options = {});
 
 // The result does not refer to the arguments.
 absl::StatusOr<std::unique_ptr<Executable>> Compile(
@@ -96,7 +106,7 @@ absl::Status Check(const Kernel& kernel, const Schedule& schedule,
                    const CompileOptions& options = {});
 
 // What Show takes, in the order of compilation: "loops", each pass's name,
-// "lowered", "code" and "asm".
+// "lowered", "code" and "asm". Of a kernel, it also takes "schedule".
 absl::StatusOr<std::vector<std::string>> StageNames(
     const CompileOptions& options = {});
 

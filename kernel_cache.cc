@@ -18,9 +18,11 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "heddle/backends/backend.h"
 #include "heddle/ir/serial/serial.h"
 #include "heddle/large_stack.h"
+#include "heddle/passes/autoschedule/autoschedule.h"
 #include "heddle/runtime/artifact.pb.h"
 #include "heddle/runtime/artifact_file.h"
 #include "heddle/runtime/plan/binary_cache.h"
@@ -74,17 +76,22 @@ const absl::NoDestructor<std::string> kCompiler(StampsAround(&kMostFiles));
 
 // Empty if the kernel is not one to keep.
 std::string KeyOf(const Kernel& kernel, const Schedule& schedule,
-                  const Backend& backend, bool strict) {
-  const std::string fingerprint = backend.Fingerprint();
+                  const Backend& backend, const CompileOptions& options) {
+  std::string fingerprint = backend.Fingerprint();
+  if (!fingerprint.empty() && autoschedule::HasAuto(schedule)) {
+    absl::StrAppend(
+        &fingerprint, "\n", backend.capabilities().cores, " ",
+        absl::StrJoin(options.sizes, ",", absl::PairFormatter("=")));
+  }
   absl::StatusOr<std::string> program;
   if (!fingerprint.empty()) {
     RunOnLargeStack([&] { program = Serialize(Module{{kernel}, {schedule}}); });
   }
-  return program.ok()
-             ? absl::StrCat(*kCompiler, StampsAround(&typeid(backend)),
-                            backend.target(), strict ? " strict\n" : "\n",
-                            fingerprint, "\n", *program)
-             : "";
+  return program.ok() ? absl::StrCat(*kCompiler, StampsAround(&typeid(backend)),
+                                     backend.target(),
+                                     options.strict ? " strict\n" : "\n",
+                                     fingerprint, "\n", *program)
+                      : "";
 }
 
 // Past the limit, the older half goes. Another process may be doing the same.
@@ -128,11 +135,11 @@ absl::StatusOr<std::unique_ptr<Executable>> KernelCache::Compile(
     const Kernel& kernel, const Schedule& schedule,
     const CompileOptions& options) const {
   const auto backend = CreateBackend(options.target);
-  const std::string key =
-      folder_.empty() || !backend.ok() || !options.passes.empty() ||
-              options.observer || !ProbeTarget(options.target).ok()
-          ? ""
-          : KeyOf(kernel, schedule, **backend, options.strict);
+  const std::string key = folder_.empty() || !backend.ok() ||
+                                  !options.passes.empty() || options.observer ||
+                                  !ProbeTarget(options.target).ok()
+                              ? ""
+                              : KeyOf(kernel, schedule, **backend, options);
   if (key.empty()) {
     return heddle::Compile(kernel, schedule, options);
   }

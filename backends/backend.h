@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,16 @@ struct Capabilities {
   // It runs blocks of threads, so loops keep the axes that they are bound to.
   bool has_grid = false;
   bool has_f64 = true;
+
+  // For the autoscheduler, which has a middling value for each that is 0.
+  int cores = 0;  // On a grid, the blocks that run at once.
+  int64_t first_cache_bytes = 0;
+  int64_t second_cache_bytes = 0;  // Of one core.
+  int64_t block_threads = 0;
+  int64_t shared_bytes = 0;
+  // Those of `tensorize` and `copy_with` that are instructions on the grid.
+  // They have static storage.
+  std::span<const std::string_view> atoms;
 };
 
 enum class Listing : uint8_t {

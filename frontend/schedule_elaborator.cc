@@ -242,7 +242,13 @@ class ScheduleElaborator {
                     const Scope& scope, Directive& out) {
     HEDDLE_RETURN_IF_ERROR(evaluator_.Spend(call.location));
     const bool specializes = form.kind == DirectiveKind::kSpecialize;
-    if (out.stage.text.empty() && !specializes) {
+    const bool is_auto = form.kind == DirectiveKind::kAuto;
+    if (is_auto && !out.stage.text.empty()) {
+      return Diagnostic(call.location, "`auto` takes no stage")
+          .Help("write `auto()` on a line of its own, for all that are left")
+          .status();
+    }
+    if (out.stage.text.empty() && !specializes && !is_auto) {
       return Diagnostic(call.location,
                         absl::StrCat("`", call.name.text, "` needs a stage"))
           .Help(absl::StrCat("write `stage.", form.usage, "`"))

@@ -69,10 +69,12 @@ constexpr Row kRows[] = {
     {kIn, "*", "consumer, ...", Trait::kStage},
     {kCloneIn, "a*", "consumer, ...", Trait::kStage},
     {kCacheWrite, "", "", Trait::kStage},
+    {kCacheWrite, "a", "k", Trait::kStage},
     {kRfactor, "aa", "k, u", Trait::kStage},
     {kTensorize, "at", "i, atom"},
     {kCopyWith, "t", "tiled_copy"},
     {kSpecialize, "t", "condition"},
+    {kAuto, "", ""},
 };
 
 // The place of `word` among `words`. `what` says what they are.

@@ -89,36 +89,67 @@ std::string Print(const Term& term, int least) {
   return std::string(OpName(term.op)) + "(" + List(term.operands) + ")";
 }
 
-void AppendBlock(std::span<const Directive> directives, size_t indent,
-                 std::string& text);
+struct Style {
+  size_t indent = 0;
+  bool chains = false;
+};
 
-void Append(const Directive& directive, size_t indent, std::string& text) {
+std::string CallOf(const Directive& directive) {
   static constexpr const char* kTails[] = {"", ", tail=guard", ", tail=shift",
                                            ", tail=round"};
+  return std::string(DirectiveName(directive.kind)) + "(" +
+         List(directive.arguments) + kTails[static_cast<int>(directive.tail)] +
+         ")";
+}
+
+void AppendBlock(std::span<const Directive> directives, Style style,
+                 std::string& text);
+
+void Append(const Directive& directive, Style style, std::string& text) {
   if (!directive.result.text.empty()) {
     text += directive.result.text + " = ";
   }
   if (!directive.stage.text.empty()) {
     text += directive.stage.text + ".";
   }
-  text += DirectiveName(directive.kind);
-  text += "(" + List(directive.arguments) +
-          kTails[static_cast<int>(directive.tail)] + ")";
+  text += CallOf(directive);
   if (directive.kind == DirectiveKind::kSpecialize) {
-    AppendBlock(directive.body, indent, text);
+    AppendBlock(directive.body, style, text);
   }
 }
 
-void AppendBlock(std::span<const Directive> directives, size_t indent,
+bool MayChain(const Directive& directive) {
+  return !directive.stage.text.empty() && directive.result.text.empty() &&
+         directive.kind != DirectiveKind::kSpecialize;
+}
+
+void AppendBlock(std::span<const Directive> directives, Style style,
                  std::string& text) {
-  text += " {\n";
+  constexpr size_t kColumns = 100;
+  const Style inside = {style.indent + 2, style.chains};
+  text += " {";
+  const Directive* last = nullptr;
   for (const Directive& directive : directives) {
-    text.append(indent + 2, ' ');
-    Append(directive, indent + 2, text);
-    text += '\n';
+    if (style.chains && last != nullptr && MayChain(*last) &&
+        MayChain(directive) && last->stage.text == directive.stage.text) {
+      const std::string call = "." + CallOf(directive);
+      if (text.size() - text.rfind('\n') + call.size() > kColumns) {
+        text += '\n' + std::string(inside.indent + 2, ' ');
+      }
+      text += call;
+    } else {
+      text += '\n' + std::string(inside.indent, ' ');
+      Append(directive, inside, text);
+    }
+    last = &directive;
   }
-  text.append(indent, ' ');
-  text += '}';
+  text += '\n' + std::string(style.indent, ' ') + '}';
+}
+
+std::string Print(const Schedule& schedule, Style style) {
+  std::string text = "schedule " + schedule.name + " for " + schedule.kernel;
+  AppendBlock(schedule.directives, style, text);
+  return text + "\n";
 }
 
 }  // namespace
@@ -142,9 +173,10 @@ const char* DirectiveName(DirectiveKind kind) {
                                            "swizzle",       "in",
                                            "clone_in",      "cache_write",
                                            "rfactor",       "tensorize",
-                                           "copy_with",     "specialize"};
+                                           "copy_with",     "specialize",
+                                           "auto"};
   static_assert(std::size(kNames) ==
-                static_cast<int>(DirectiveKind::kSpecialize) + 1);
+                static_cast<int>(DirectiveKind::kAuto) + 1);
   return kNames[static_cast<int>(kind)];
 }
 
@@ -152,18 +184,24 @@ Schedule Schedule::Naive(std::string kernel) {
   return {.name = "naive", .kernel = std::move(kernel), .stores_all = true};
 }
 
+Schedule Schedule::Auto(std::string kernel) {
+  return {.name = "auto",
+          .kernel = std::move(kernel),
+          .directives = {{.kind = DirectiveKind::kAuto}}};
+}
+
 std::string ToString(const Term& term) { return Print(term, kOr); }
 
 std::string ToString(const Directive& directive) {
   std::string text;
-  Append(directive, 0, text);
+  Append(directive, {}, text);
   return text;
 }
 
-std::string ToString(const Schedule& schedule) {
-  std::string text = "schedule " + schedule.name + " for " + schedule.kernel;
-  AppendBlock(schedule.directives, 0, text);
-  return text + "\n";
+std::string ToString(const Schedule& schedule) { return Print(schedule, {}); }
+
+std::string ToBriefString(const Schedule& schedule) {
+  return Print(schedule, {.chains = true});
 }
 
 }  // namespace heddle

@@ -50,11 +50,12 @@ enum class DirectiveKind : uint8_t {
   kSwizzle,         // (n, n, n)
   kIn,              // (...), makes a stage
   kCloneIn,         // (a, ...), makes a stage
-  kCacheWrite,      // (), makes a stage
+  kCacheWrite,      // () or (a), makes a stage
   kRfactor,         // (a, b), makes a stage
   kTensorize,       // (a, any term)
   kCopyWith,        // (any term)
   kSpecialize,      // (any term), with a body
+  kAuto,            // (), with no stage
 };
 
 // As the language spells it: "compute_at".
@@ -80,7 +81,7 @@ struct Term {
 // directive for each; after a call that makes a stage, it goes on from there.
 struct Directive {
   DirectiveKind kind = DirectiveKind::kSplit;
-  Name stage;   // May be empty for kSpecialize.
+  Name stage;   // Empty for kAuto, and may be for kSpecialize.
   Name result;  // Given exactly when the directive makes a stage.
   std::vector<Term> arguments;
   Tail tail = Tail::kDefault;
@@ -98,12 +99,16 @@ struct Schedule {
 
   // Every func that has a bound at root, and plain loops.
   static Schedule Naive(std::string kernel);
+  // Only `auto()`, which lowering replaces by its choice for the target.
+  static Schedule Auto(std::string kernel);
 };
 
 // Source text that parses back to the same value.
 std::string ToString(const Term& term);
 std::string ToString(const Directive& directive);
 std::string ToString(const Schedule& schedule);
+// The same, as a person writes it: calls on one stage are chained.
+std::string ToBriefString(const Schedule& schedule);
 
 }  // namespace heddle
 

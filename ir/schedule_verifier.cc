@@ -69,8 +69,9 @@ absl::Status CheckForm(const Directive& directive) {
     }
   }
   const bool specializes = directive.kind == DirectiveKind::kSpecialize;
-  if (directive.stage.text.empty() && !specializes) {
-    return breach("needs a stage");
+  const bool is_auto = directive.kind == DirectiveKind::kAuto;
+  if (directive.stage.text.empty() != is_auto && !specializes) {
+    return breach(is_auto ? "takes no stage" : "needs a stage");
   }
   if (directive.result.text.empty() == form.makes_stage) {
     return breach(form.makes_stage ? "needs a name for the stage that it makes"

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <map>
 #include <sstream>
 #include <string>
 #include <system_error>
@@ -28,7 +29,8 @@ ABSL_FLAG(std::string, target, "cpu",
           "the backend that compiles and runs them");
 ABSL_FLAG(
     std::string, schedules, "",
-    "general or grid; by default, grid if the target runs blocks of threads");
+    "general, grid, auto or completed; by default, grid if the target runs "
+    "blocks of threads");
 ABSL_FLAG(bool, fail_on_stderr, true,
           "whether output on stderr, as from a race detector, fails a pair");
 ABSL_FLAG(std::string, out, "", "a directory in which to save failures");
@@ -74,8 +76,13 @@ int Main() {
     return WrongUse("--stage must be one of " + absl::StrJoin(stages, ", "));
   }
   const std::string schedules = absl::GetFlag(FLAGS_schedules);
-  if (!schedules.empty() && schedules != "general" && schedules != "grid") {
-    return WrongUse("--schedules must be general or grid");
+  const std::map<std::string, ScheduleStyle> styles = {
+      {"general", ScheduleStyle::kGeneral},
+      {"grid", ScheduleStyle::kGrid},
+      {"auto", ScheduleStyle::kAuto},
+      {"completed", ScheduleStyle::kCompleted}};
+  if (!schedules.empty() && !styles.contains(schedules)) {
+    return WrongUse("--schedules must be general, grid, auto or completed");
   }
   const absl::StatusOr<Capabilities> capabilities =
       SurveyTarget(options.target, options.hang_seconds);
@@ -83,7 +90,9 @@ int Main() {
     std::cerr << capabilities.status().message() << "\n";
     return 2;
   }
-  if (schedules.empty() ? capabilities->has_grid : schedules == "grid") {
+  if (!schedules.empty()) {
+    options.style = styles.at(schedules);
+  } else if (capabilities->has_grid) {
     options.style = ScheduleStyle::kGrid;
   }
   if (const std::string path = absl::GetFlag(FLAGS_shrink); !path.empty()) {

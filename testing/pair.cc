@@ -20,6 +20,7 @@ namespace heddle::test {
 namespace {
 
 constexpr int kKernelAttempts = 20;
+constexpr char kEmptySchedule[] = "schedule maybe_fuzzed for fuzzed {\n}\n";
 constexpr size_t kGistLength = 110;
 
 bool UsesThreads(std::string_view schedule) {
@@ -48,7 +49,7 @@ Pair GeneratePair(uint64_t seed,
   for (int attempt = 0; attempt < kKernelAttempts; ++attempt) {
     const GeneratedKernel generated = GenerateKernel(random);
     const std::string head = generated.trials.ToString() + generated.text;
-    pair.source = head + "schedule maybe_fuzzed for fuzzed {\n}\n";
+    pair.source = head + kEmptySchedule;
     announce(pair.source);
     const absl::StatusOr<Module> module = Parse({kPairPath, pair.source});
     if (!module.ok()) {
@@ -65,21 +66,27 @@ Pair GeneratePair(uint64_t seed,
     auto found_bug = [&] {
       return !status.ok() && !absl::IsInvalidArgument(status);
     };
-    const std::string schedule = GenerateSchedule(
-        kernel, random,
-        [&](const std::string& so_far) {
-          if (!found_bug()) {
-            pair.source = head + so_far;
-            announce(pair.source);
-            status = Judge(pair.source, options);
-          }
-          if (absl::IsInvalidArgument(status)) {
-            pair.always.push_back(
-                {"refusals of steps taken back", Gist(status.message())});
-          }
-          return status.ok();
-        },
-        style);
+    std::string schedule =
+        style == ScheduleStyle::kAuto
+            ? kEmptySchedule
+            : GenerateSchedule(
+                  kernel, random,
+                  [&](const std::string& so_far) {
+                    if (!found_bug()) {
+                      pair.source = head + so_far;
+                      announce(pair.source);
+                      status = Judge(pair.source, options);
+                    }
+                    if (absl::IsInvalidArgument(status)) {
+                      pair.always.push_back({"refusals of steps taken back",
+                                             Gist(status.message())});
+                    }
+                    return status.ok();
+                  },
+                  options.for_grid ? style : ScheduleStyle::kGeneral);
+    if (style == ScheduleStyle::kAuto || style == ScheduleStyle::kCompleted) {
+      schedule.insert(schedule.rfind('}'), "  auto()\n");
+    }
     if (options.for_grid && !found_bug() && !UsesThreads(schedule)) {
       pair.always.push_back({"kernels passed over", "no loop for threads"});
       continue;

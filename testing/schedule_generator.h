@@ -16,6 +16,8 @@ namespace heddle::test {
 enum class ScheduleStyle : uint8_t {
   kGeneral,
   kGrid,  // Mostly blocks, threads, their storage, and reductions across them.
+  kAuto,  // Only `auto()`.
+  kCompleted,  // A general one that ends with `auto()`.
 };
 
 // Returns the text of a schedule named `maybe_fuzzed`.

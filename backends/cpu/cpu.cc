@@ -1,5 +1,8 @@
 // The two sides of the `cpu` backend, and their registration.
 
+#include <sched.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <memory>
@@ -45,8 +48,18 @@ class CpuBackend final : public Backend {
   }
 
   Capabilities capabilities() const override {
-    return {.vector_bytes = machines_[0].vector_bytes(),
-            .vector_registers = machines_[0].vector_registers()};
+    Capabilities result = {.vector_bytes = machines_[0].vector_bytes(),
+                           .vector_registers = machines_[0].vector_registers()};
+    // A named variant compiles alike on every host.
+    if (variant_.empty()) {
+      cpu_set_t allowed;
+      result.cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                         ? CPU_COUNT(&allowed)
+                         : 0;
+      result.first_cache_bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE);
+      result.second_cache_bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+    }
+    return result;
   }
 
   std::vector<Pass> passes() const override {

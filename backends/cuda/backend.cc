@@ -70,7 +70,16 @@ class CudaBackend final : public Backend {
   }
 
   Capabilities capabilities() const override {
-    return {.vector_bytes = 16, .has_grid = true};
+    // What every architecture from sm_80 has.
+    static constexpr std::string_view kAtoms[] = {
+        "cp_async.b128", "mma.m16n8k16.f16.f32", "mma.m16n8k16.bf16.f32",
+        "mma.m16n8k32.s8.s32"};
+    return {.vector_bytes = 16,
+            .has_grid = true,
+            .cores = 128,
+            .block_threads = 1024,
+            .shared_bytes = 99 << 10,
+            .atoms = kAtoms};
   }
 
   absl::Status Check(const Function& function) const override {

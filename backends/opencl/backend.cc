@@ -53,7 +53,16 @@ class OpenClBackend final : public Backend {
     const DeviceInfo* device = find_device_();
     return {.vector_bytes = device != nullptr ? device->vector_bytes : 0,
             .has_grid = true,
-            .has_f64 = device == nullptr || device->Has(kF64Extension)};
+            .has_f64 = device == nullptr || device->Has(kF64Extension),
+            .block_threads =
+                device == nullptr
+                    ? 0
+                    : std::min({device->threads, device->threads_along[0],
+                                16 * device->threads_along[1]}),
+            .shared_bytes =
+                device == nullptr
+                    ? 0
+                    : std::min<int64_t>(device->shared_bytes, 48 << 10)};
   }
 
   absl::Status Check(const Function& function) const override {

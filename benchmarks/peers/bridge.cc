@@ -2,12 +2,14 @@
 // error that lasts until the next call.
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/base/no_destructor.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_split.h"
 #include "dlpack/dlpack.h"
@@ -27,24 +29,54 @@ const char* ErrorOf(const absl::Status& status) {
   return status.ok() ? nullptr : (*kept = status.message()).c_str();
 }
 
-absl::Status Build(const char* text, const char* defines, const char* schedule,
-                   Bound*& result) {
-  const ParseOptions options = {
-      .defines =
-          absl::StrSplit(defines, absl::ByAnyChar("=,"), absl::SkipEmpty())};
-  HEDDLE_ASSIGN_OR_RETURN(const Module module,
-                          Parse({"kernel.hd", text}, options));
-  HEDDLE_ASSIGN_OR_RETURN(auto executable, Compile(module, "", schedule));
-  result = new Bound{std::move(executable)};
-  return absl::OkStatus();
+using Pairs = std::map<std::string, std::string>;
+
+Pairs Split(const char* text) {
+  return absl::StrSplit(text, absl::ByAnyChar("=,"), absl::SkipEmpty());
+}
+
+// Calls `work` with what the words say.
+absl::Status With(
+    const char* text, const char* defines, const char* sizes,
+    absl::FunctionRef<absl::Status(const Module&, const CompileOptions&)>
+        work) {
+  HEDDLE_ASSIGN_OR_RETURN(
+      const Module module,
+      Parse({"kernel.hd", text}, {.defines = Split(defines)}));
+  CompileOptions options;
+  for (const auto& [name, value] : Split(sizes)) {
+    options.sizes[name] = std::stoll(value);
+  }
+  return work(module, options);
 }
 
 }  // namespace
 
-// From source to machine code. `defines` is as in "M=4,N=8".
+// From source to machine code. `defines` and `sizes` are as in "M=4,N=8".
 extern "C" const char* bridge_compile(const char* text, const char* defines,
-                                      const char* schedule, Bound** result) {
-  return ErrorOf(Build(text, defines, schedule, *result));
+                                      const char* sizes, const char* schedule,
+                                      Bound** result) {
+  return ErrorOf(With(
+      text, defines, sizes,
+      [&](const Module& module, const CompileOptions& options) -> absl::Status {
+        HEDDLE_ASSIGN_OR_RETURN(auto executable,
+                                Compile(module, "", schedule, options));
+        *result = new Bound{std::move(executable)};
+        return absl::OkStatus();
+      }));
+}
+
+// From source to the schedule that `auto` chooses, with the lowering that
+// confirms it.
+extern "C" const char* bridge_schedule(const char* text, const char* defines,
+                                       const char* sizes) {
+  return ErrorOf(With(text, defines, sizes,
+                      [](const Module& module, const CompileOptions& options) {
+                        const Kernel& kernel = module.kernels[0];
+                        return ResolveSchedule(
+                                   kernel, Schedule::Auto(kernel.name), options)
+                            .status();
+                      }));
 }
 
 // These three add the next argument.

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import chart
+from automatic import Shares
 from workloads import WORKLOADS
 
 
@@ -42,6 +43,18 @@ def summarize(rows: list[chart.Row]) -> None:
         print(line)
 
 
+def summarize_shares(shares: list[Shares]) -> None:
+    groups: dict[tuple[int, bool, str], dict[str, float]] = {}
+    for row in shares:
+        for side, share in row["of_hand"].items():
+            groups.setdefault((row["threads"], row["held_out"], side), {})[row["workload"]] = share
+    for (threads, held_out, side), found in sorted(groups.items()):
+        worst = min(found, key=found.__getitem__)
+        line = f"{side} over hand, {chart.threads_text(threads)}{', held out' * held_out}: "
+        line += f"geometric mean {statistics.geometric_mean(found.values()):.2f}"
+        print(f"{line}, least {found[worst]:.2f} ({worst})")
+
+
 def positive(text: str) -> int:
     if not text.isdigit() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"`{text}` is not a whole number from 1 up")
@@ -52,13 +65,17 @@ def main() -> None:
     names = [workload.name for workload in WORKLOADS]
     parser = argparse.ArgumentParser(prog="//benchmarks:compare", description=__doc__)
     parser.add_argument("bridge", help=argparse.SUPPRESS)
+    parser.add_argument("heddle", help=argparse.SUPPRESS)
     parser.add_argument("cache", help=argparse.SUPPRESS)
     parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(names))
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the rows there")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw them there, as SVG")
     parser.add_argument("--threads", type=positive, help="only this many")
     parser.add_argument("--rounds", type=positive, default=9, help="turns of each side")
-    parser.add_argument("--hand-only", action="store_true", help="leave out the autoschedulers")
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument("--hand-only", action="store_true", help="leave out the autoschedulers")
+    only.add_argument("--auto-only", action="store_true", help="only their table")
+    parser.add_argument("--tune", type=positive, metavar="SECONDS", help="add `heddle tune`")
     options = parser.parse_intermixed_args()
     for name in options.names:
         if name not in names:
@@ -68,6 +85,7 @@ def main() -> None:
             parser.error(f"cannot write {path}")
 
     rows: list[chart.Row] = []
+    shares: list[Shares] = []
     cores = len(os.sched_getaffinity(0))
     # Each side reads its number of threads once, so each count takes a process.
     for threads in [options.threads] if options.threads else sorted({1, cores}):
@@ -79,6 +97,9 @@ def main() -> None:
             "cores": cores,
             "rounds": options.rounds,
             "hand_only": options.hand_only,
+            "auto_only": options.auto_only,
+            "heddle": options.heddle,
+            "tune": options.tune,
         }
         command = [
             sys.executable,
@@ -91,12 +112,14 @@ def main() -> None:
         ) as child:
             for line in child.stdout or ():
                 if line.startswith("{"):
-                    rows.append(json.loads(line))
+                    row = json.loads(line)
+                    (shares if "of_hand" in row else rows).append(row)
                 else:
                     print(line, end="", flush=True)
         if child.returncode != 0:
             raise SystemExit(1)
     summarize(rows)
+    summarize_shares(shares)
     if options.json:
         options.json.write_text(json.dumps(rows, indent=1) + "\n", encoding="utf-8")
     if options.chart:

@@ -4,7 +4,8 @@
 set -euo pipefail
 
 bridge=$(realpath "$1")
-shift
+heddle=$(realpath "$2")
+shift 2
 root=${BUILD_WORKSPACE_DIRECTORY:?run this as tools/bazel run //benchmarks:compare}
 prefix=${HEDDLE_PREFIX:-$("$root/tools/environment.sh" "$root/environment.yml")}
 python=$("$root/benchmarks/python.sh" peers)
@@ -13,4 +14,4 @@ cache=$("$root/tools/cache.sh")
 cd "$BUILD_WORKING_DIRECTORY"
 # Heddle needs the environment's C++ library, whichever module asks for one first.
 LD_PRELOAD=$prefix/lib/libstdc++.so.6 \
-  exec "$python" -B "$root/benchmarks/peers/compare_peers.py" "$bridge" "$cache" "$@"
+  exec "$python" -B "$root/benchmarks/peers/compare_peers.py" "$bridge" "$heddle" "$cache" "$@"

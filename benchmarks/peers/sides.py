@@ -48,16 +48,32 @@ class Bridge:
     def __init__(self, library: Path, lanes: int) -> None:
         self.library = ctypes.CDLL(str(library))
         self.library.bridge_compile.restype = ctypes.c_char_p
+        self.library.bridge_schedule.restype = ctypes.c_char_p
         self.library.bridge_call.restype = ctypes.c_char_p
         self.lanes = lanes
         self.tensors: list[Any] = []  # The bridge keeps only their addresses.
 
-    def heddle(self, workload: Workload, schedule: str, arguments: Arguments) -> Side:
-        source = workload.source()
-        defines = dict(workload.defines)
-        if re.search(r"^const LANES\b", source, re.MULTILINE):
-            defines["LANES"] = self.lanes
-        words = source, ",".join(f"{name}={value}" for name, value in defines.items()), schedule
+    def defines(self, workload: Workload) -> dict[str, int]:
+        has_lanes = re.search(r"^const LANES\b", workload.source(), re.MULTILINE)
+        return workload.defines | ({"LANES": self.lanes} if has_lanes else {})
+
+    def scheduling(self, workload: Workload, sizes: dict[str, int]) -> float:
+        """The seconds that `auto` takes to choose."""
+        words = workload.source(), pairs(self.defines(workload)), pairs(sizes)
+        start = time.perf_counter()
+        check(self.library.bridge_schedule(*map(str.encode, words)))
+        return time.perf_counter() - start
+
+    def heddle(
+        self,
+        workload: Workload,
+        schedule: str,
+        arguments: Arguments,
+        sizes: dict[str, int] | None = None,
+        more_source: str = "",
+    ) -> Side:
+        source = workload.source() + more_source
+        words = source, pairs(self.defines(workload)), pairs(sizes or {}), schedule
 
         def build(result: ctypes.c_void_p) -> float:
             start = time.perf_counter()
@@ -84,6 +100,10 @@ class Bridge:
         sgemm = numpy_blas().scipy_cblas_sgemm64_
         tensors = [describe(array) for array in arguments]
         return Side(lambda n: self.library.bridge_sgemm(sgemm, *tensors, ctypes.c_int64(n)))
+
+
+def pairs(values: dict[str, int]) -> str:
+    return ",".join(f"{name}={value}" for name, value in values.items())
 
 
 def check(error: bytes | None) -> None:

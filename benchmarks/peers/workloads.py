@@ -25,13 +25,18 @@ class Workload:
     tolerance: float = 1e-5  # Of the largest value. Integers must be equal.
     in_place: bool = False
     suits_adams2019: bool = True
+    held_out: bool = False  # Written after the autoscheduler, to test it.
 
     @property
     def kernel(self) -> str:
         return self.example or self.name
 
+    @property
+    def path(self) -> Path:
+        return EXAMPLES / f"{self.kernel}.hd"
+
     def source(self) -> str:
-        return (EXAMPLES / f"{self.kernel}.hd").read_text(encoding="utf-8")
+        return self.path.read_text(encoding="utf-8")
 
 
 def result_of(arguments: Arguments) -> Array:

@@ -258,6 +258,10 @@ void Kernel::Schedule(std::string_view name, Block directives, Place place) {
   recording(place)->Schedule(name, place, directives);
 }
 
+void Kernel::Auto(Place place) {
+  recording(place)->Direct({DirectiveKind::kAuto, place});
+}
+
 void Kernel::Specialize(const Operand& condition, Block directives) {
   recording(condition.place)->Specialize(std::nullopt, condition, directives);
 }

@@ -168,6 +168,8 @@ class Kernel {
   void Schedule(std::string_view name, Block directives,
                 Place place = Place::current());
   void Specialize(const Operand& condition, Block directives);
+  // As a schedule's last directive, completes the stages that it leaves alone.
+  void Auto(Place place = Place::current());
 
   // The kernel and its schedules, or the first error. It may be called again,
   // and from several threads; the results share nothing.

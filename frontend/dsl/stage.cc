@@ -222,6 +222,10 @@ Stage Stage::Swizzle(const Located<int64_t>& bits, int64_t base,
       place);
 }
 Stage Stage::In(Place place) const { return Add(kIn, {}, place); }
+Stage Stage::CacheWrite(const Loop& k, Place place) const {
+  return Add(kCacheWrite, {k}, place);
+}
+
 Stage Stage::CacheWrite(Place place) const {
   return Add(kCacheWrite, {}, place);
 }

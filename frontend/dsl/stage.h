@@ -179,6 +179,7 @@ class Stage {
                place);
   }
   Stage CacheWrite(Place place = Place::current()) const;
+  Stage CacheWrite(const Loop& k, Place place = Place::current()) const;
   Stage Rfactor(const Loop& k, const Loop& u,
                 Place place = Place::current()) const;
   // Names such a stage, for messages and listings.

@@ -169,6 +169,7 @@ constexpr proto::DirectiveKind Encoded(DirectiveKind value) {
     HEDDLE_MAP(kTensorize, DIRECTIVE_TENSORIZE);
     HEDDLE_MAP(kCopyWith, DIRECTIVE_COPY_WITH);
     HEDDLE_MAP(kSpecialize, DIRECTIVE_SPECIALIZE);
+    HEDDLE_MAP(kAuto, DIRECTIVE_AUTO);
   }
   return proto::DIRECTIVE_NONE;
 }

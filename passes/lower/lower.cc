@@ -15,6 +15,7 @@
 #include "heddle/passes/analysis/dead_fills.h"
 #include "heddle/passes/analysis/ranges.h"
 #include "heddle/passes/analysis/safety.h"
+#include "heddle/passes/autoschedule/autoschedule.h"
 #include "heddle/passes/lower/grid_loops.h"
 #include "heddle/passes/lower/limits.h"
 #include "heddle/passes/lower/nests.h"
@@ -261,11 +262,50 @@ absl::StatusOr<Function> LowerVariants(const Kernel& kernel,
   return function;
 }
 
+// Takes the most ambitious proposal that lowers, and leaves it in `schedule`.
+absl::StatusOr<Function> LowerProposals(const Kernel& kernel,
+                                        Schedule& schedule,
+                                        const LowerOptions& options) {
+  using enum autoschedule::Ambition;
+  const Schedule open = schedule;
+  autoschedule::Options automatic = options.automatic;
+  automatic.machine.has_grid = options.for_grid;
+  absl::StatusOr<Function> function;
+  for (const auto ambition : {kFull, kCautious, kPlain, kNone}) {
+    HEDDLE_ASSIGN_OR_RETURN(
+        schedule, autoschedule::Propose(kernel, open, automatic, options.strict,
+                                        ambition));
+    function = LowerVariants(kernel, schedule, options, true);
+    if (!absl::IsInvalidArgument(function.status())) {
+      return function;
+    }
+  }
+  if (!schedule.directives.empty()) {
+    return function;
+  }
+  schedule = Schedule::Naive(kernel.name);
+  return LowerVariants(kernel, schedule, options, true);
+}
+
 }  // namespace
 
 absl::StatusOr<Function> Lower(const Kernel& kernel, const Schedule& schedule,
                                const LowerOptions& options) {
-  return LowerVariants(kernel, schedule, options, true);
+  if (!autoschedule::HasAuto(schedule)) {
+    return LowerVariants(kernel, schedule, options, true);
+  }
+  Schedule chosen = schedule;
+  return LowerProposals(kernel, chosen, options);
+}
+
+absl::StatusOr<Schedule> CompleteSchedule(const Kernel& kernel,
+                                          const Schedule& schedule,
+                                          const LowerOptions& options) {
+  Schedule chosen = schedule;
+  if (autoschedule::HasAuto(schedule)) {
+    HEDDLE_RETURN_IF_ERROR(LowerProposals(kernel, chosen, options).status());
+  }
+  return chosen;
 }
 
 absl::StatusOr<Function> LowerWithoutDependenceTest(

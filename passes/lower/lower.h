@@ -7,6 +7,7 @@
 #include "heddle/ir/function.h"
 #include "heddle/ir/kernel.h"
 #include "heddle/ir/schedule.h"
+#include "heddle/passes/autoschedule/options.h"
 
 namespace heddle {
 
@@ -15,12 +16,18 @@ struct LowerOptions {
   bool strict = false;
   // Bound loops keep their axes, and `shared` storage its name.
   bool for_grid = false;
+  autoschedule::Options automatic;  // For `auto()`.
 };
 
 // Every fault of the user's is found here: later passes cannot fail. The result
 // has a context of its own, and accesses buffers.
 absl::StatusOr<Function> Lower(const Kernel& kernel, const Schedule& schedule,
                                const LowerOptions& options = {});
+
+// The schedule that Lower applies: it has directives in place of `auto()`.
+absl::StatusOr<Schedule> CompleteSchedule(const Kernel& kernel,
+                                          const Schedule& schedule,
+                                          const LowerOptions& options = {});
 
 }  // namespace heddle
 

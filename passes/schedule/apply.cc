@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/log/check.h"
 #include "absl/strings/str_cat.h"
 #include "heddle/ir/status_macros.h"
 #include "heddle/passes/schedule/directives.h"
@@ -81,25 +82,10 @@ absl::Status Apply(Editor& editor, const Directive& directive) {
     case DirectiveKind::kCopyWith:
       return ApplyCopyWith(editor);
     case DirectiveKind::kSpecialize:
+    case DirectiveKind::kAuto:
       break;
   }
-  return absl::InternalError("a `specialize` reached the loop tree");
-}
-
-// The tree after the directives of each list, or null if one is refused.
-std::unique_ptr<LoopTree> Replay(const Subject& subject,
-                                 std::span<const Directive> first,
-                                 std::span<const Directive> then) {
-  std::unique_ptr<LoopTree> tree = BuildLoopTree(subject);
-  Editor editor(*tree);
-  auto applies = [&](const Directive& directive) {
-    return Apply(editor, directive).ok();
-  };
-  if (!std::ranges::all_of(first, applies) ||
-      !std::ranges::all_of(then, applies)) {
-    return nullptr;
-  }
-  return tree;
+  return absl::InternalError("a `specialize` or `auto` reached the loop tree");
 }
 
 absl::StatusOr<std::unique_ptr<LoopTree>> ApplyUntested(
@@ -117,9 +103,9 @@ absl::StatusOr<std::unique_ptr<LoopTree>> ApplyUntested(
 std::string Suggestion(const Subject& subject,
                        std::span<const Directive> before,
                        const Directive& refused) {
-  const std::unique_ptr<LoopTree> tree = Replay(subject, before, {});
+  const std::unique_ptr<LoopTree> tree = Replay(subject, before);
   for (const Neighbour& neighbour : NeighboursOf(*tree, refused)) {
-    if (Replay(subject, before, neighbour.directives) != nullptr) {
+    if (TryDirectives(*Replay(subject, before), neighbour.directives)) {
       return "\nhelp: " + neighbour.ToString();
     }
   }
@@ -128,6 +114,20 @@ std::string Suggestion(const Subject& subject,
 
 }  // namespace
 
+bool TryDirectives(LoopTree& tree, std::span<const Directive> directives) {
+  Editor editor(tree);
+  return std::ranges::all_of(directives, [&](const Directive& directive) {
+    return Apply(editor, directive).ok();
+  });
+}
+
+std::unique_ptr<LoopTree> Replay(const Subject& subject,
+                                 std::span<const Directive> accepted) {
+  std::unique_ptr<LoopTree> tree = BuildLoopTree(subject);
+  CHECK(TryDirectives(*tree, accepted));
+  return tree;
+}
+
 absl::StatusOr<std::unique_ptr<LoopTree>> ApplyDirectives(
     const Subject& subject, std::span<const Directive> directives) {
   std::unique_ptr<LoopTree> tree = BuildLoopTree(subject);
@@ -135,7 +135,7 @@ absl::StatusOr<std::unique_ptr<LoopTree>> ApplyDirectives(
   for (size_t i = 0; i < directives.size(); ++i) {
     const absl::Status status = Apply(editor, directives[i]);
     if (editor.conflicted() && !subject.tests_dependences) {
-      return ApplyUntested(Replay(subject, directives.first(i), {}),
+      return ApplyUntested(Replay(subject, directives.first(i)),
                            directives.subspan(i));
     }
     if (editor.conflicted()) {

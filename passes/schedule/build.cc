@@ -390,6 +390,23 @@ void RecordChecks(LoopTree& tree, Expr root,
   });
 }
 
+void NumberStatements(LoopTree& tree) {
+  absl::flat_hash_map<std::string, int> counts;
+  for (Stage& stage : tree.stage_arena) {
+    if (stage.kind != Stage::Kind::kAssign ||
+        (stage.producer != nullptr && stage.layer == 0)) {
+      continue;
+    }
+    const std::string& written = AccessSymbol(stage.targets[0]).name();
+    std::string name = written + "_" + std::to_string(++counts[written]);
+    while (tree.labels.contains(name) || tree.symbols.contains(name) ||
+           tree.ordinals.contains(name)) {
+      name += '_';
+    }
+    tree.ordinals[name] = &stage;
+  }
+}
+
 }  // namespace
 
 Producer& AddProducer(LoopTree& tree, Func func) {
@@ -457,6 +474,7 @@ std::unique_ptr<LoopTree> BuildLoopTree(const Subject& subject) {
   }
   builder.AddBody(body, {.loop = tree->root});
   builder.DropDeadLets(used_by_funcs);
+  NumberStatements(*tree);
   return tree;
 }
 

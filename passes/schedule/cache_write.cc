@@ -2,7 +2,13 @@
 //
 //   c[i] = sum(k: e)   =>   acc[i] = sum(k: e)
 //                           c[i] = acc[i]
+//
+// With an index, it takes over only the reduction that has it.
+//
+//   c[i] = f(sum(k: e))   =>   c[i] = f(acc[i])
 
+#include <algorithm>
+#include <string>
 #include <vector>
 
 #include "heddle/ir/status_macros.h"
@@ -12,6 +18,60 @@
 #include "heddle/passes/schedule/restructure.h"
 
 namespace heddle::sched {
+namespace {
+
+// The first that is inside no other, and whose first index is `name`.
+Expr FindReduction(const Stage& stage, const std::string& name) {
+  Expr found;
+  for (Expr root : stage.reducer ? std::vector{stage.term} : stage.values) {
+    Walk(root, [&](Expr e) {
+      if (!found && e.op() == Op::kReduce &&
+          Reduction::Of(e).ranges[0].index.name() == name) {
+        found = e;
+      }
+      return e.op() != Op::kReduce && e.Has(Expr::kHasReduce);
+    });
+  }
+  return found;
+}
+
+absl::Status CacheReduction(Editor& editor, Stage& stage) {
+  const std::string& name = editor.argument(0).text;
+  const Expr reduce = FindReduction(stage, name);
+  if (!reduce) {
+    return editor.Refuse(
+        "no part of its right side is a reduction over " + Quote(name),
+        stage.reducer ? "`cache_write()` takes a whole right side" : "");
+  }
+  LetInliner inline_lets(editor.tree());
+  const Expr value = inline_lets(reduce);
+  HEDDLE_RETURN_IF_ERROR(CheckMovable(editor, stage, value));
+  HEDDLE_RETURN_IF_ERROR(inline_lets.Check(editor));
+  std::vector<Expr> indices;
+  for (const Index& index : stage.indices) {
+    if (Uses(value, index.var)) {
+      indices.push_back(index.var);
+    }
+  }
+  HEDDLE_ASSIGN_OR_RETURN(
+      const std::vector<Expr> calls,
+      AddResult(editor, NewFunc(editor, indices, {&value, 1}), indices));
+  auto replace = [&](Expr& root) {
+    root =
+        Rewrite(root, [&](Expr e) { return e == reduce ? calls[0] : Expr(); });
+  };
+  if (stage.reducer) {
+    replace(stage.term);
+  }
+  std::ranges::for_each(stage.values, replace);
+  if (stage.producer != nullptr && stage.layer == 0) {
+    std::ranges::for_each(stage.producer->source.values, replace);
+  }
+  DropUnusedLets(editor.tree(), stage);
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 absl::Status ApplyCacheWrite(Editor& editor) {
   LoopTree& tree = editor.tree();
@@ -21,6 +81,9 @@ absl::Status ApplyCacheWrite(Editor& editor) {
   if (stage->rescheduled) {
     return editor.Refuse("its loops have been changed already",
                          "put `cache_write` before the loop directives");
+  }
+  if (!editor.directive().arguments.empty()) {
+    return CacheReduction(editor, *stage);
   }
   if (stage->reducer) {
     HEDDLE_RETURN_IF_ERROR(

@@ -308,6 +308,9 @@ struct LoopTree {
   ExprMap<ArrayInfo> arrays;
   ExprMap<Stage*> lets;
   absl::flat_hash_map<std::string, Stage*> labels;
+  // `a_2` is the second statement that writes `a`, or its second update. Any
+  // other name hides one of these.
+  absl::flat_hash_map<std::string, Stage*> ordinals;
   absl::flat_hash_map<std::string, Expr> symbols;
 
   std::vector<PendingRound> rounds;

@@ -30,6 +30,15 @@ absl::Status Unknown(const LoopTree& tree, const Name& name,
       .status();
 }
 
+// Null unless `name` is an ordinal that nothing hides.
+Stage* FindOrdinal(const LoopTree& tree, const std::string& name) {
+  const auto found = tree.ordinals.find(name);
+  return found == tree.ordinals.end() || tree.labels.contains(name) ||
+                 tree.symbols.contains(name)
+             ? nullptr
+             : found->second;
+}
+
 absl::StatusOr<Expr> EvaluateName(const Kernel& kernel, const Term& term,
                                   const Stage* stage,
                                   std::span<Loop* const> loops) {
@@ -94,6 +103,9 @@ absl::StatusOr<std::vector<Stage*>> FindStages(const LoopTree& tree,
   }
   const auto symbol = tree.symbols.find(name.text);
   if (symbol == tree.symbols.end()) {
+    if (Stage* stage = FindOrdinal(tree, name.text)) {
+      return std::vector{stage};
+    }
     return Unknown(tree, name, "stage");
   }
   if (const Producer* producer = tree.FindProducer(symbol->second)) {
@@ -141,6 +153,20 @@ absl::StatusOr<Stage*> FindStage(const LoopTree& tree, const Name& name) {
       .Help("give the one that you mean a label, as in `first: " + name.text +
             "[...] = ...`, and use that")
       .status();
+}
+
+std::string NameFor(const LoopTree& tree, const Stage& stage) {
+  // An update that has no label goes by its func's name, which is not its own.
+  if (const auto found = FindStage(tree, {stage.name});
+      found.ok() && *found == &stage) {
+    return stage.name;
+  }
+  for (const auto& [name, numbered] : tree.ordinals) {
+    if (numbered == &stage && FindOrdinal(tree, name) != nullptr) {
+      return name;
+    }
+  }
+  return "";
 }
 
 absl::StatusOr<Producer*> FindFunc(const LoopTree& tree, const Name& name) {
@@ -209,7 +235,8 @@ absl::StatusOr<Loop*> FindLoop(const Stage& stage, const Name& name) {
     return diagnostic
         .Help(
             "a reduction has loops to schedule only as a whole right side: "
-            "move it to a func")
+            "move it to a func, as `cache_write(" +
+            name.text + ")` does")
         .status();
   }
   return diagnostic.Suggest(name.text, known).status();

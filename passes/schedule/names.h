@@ -18,8 +18,12 @@ inline Name NameOf(const Term& term) { return {term.text, term.location}; }
 // "`name`"
 std::string Quote(const std::string& name);
 
-// By its label, or by what it writes. A func's name means its definition.
+// By its label, its ordinal, or what it writes. A func's name means its
+// definition.
 absl::StatusOr<Stage*> FindStage(const LoopTree& tree, const Name& name);
+
+// What FindStage takes for `stage`; empty if nothing names it.
+std::string NameFor(const LoopTree& tree, const Stage& stage);
 
 // A labelled stage, or all the stages that write an array or make up a func.
 absl::StatusOr<std::vector<Stage*>> FindStages(const LoopTree& tree,

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <random>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -109,8 +111,8 @@ void NoteMadeUp(std::span<const Slot> slots, const Sizes& sizes,
 
 }  // namespace
 
-absl::Status FillSlots(const Kernel& kernel, const Options& options,
-                       std::span<Slot> slots) {
+absl::StatusOr<std::map<std::string, int64_t>> FillSlots(
+    const Kernel& kernel, const Options& options, std::span<Slot> slots) {
   HEDDLE_RETURN_IF_ERROR(ReadInputs(options.inputs, slots));
   for (Slot& slot : slots) {
     if (slot.array == nullptr && slot.given.empty()) {
@@ -133,7 +135,16 @@ absl::Status FillSlots(const Kernel& kernel, const Options& options,
     }
   }
   NoteMadeUp(slots, sizes, options.seed);
-  return absl::OkStatus();
+  std::map<std::string, int64_t> values;
+  for (const Sizes::Size& size : sizes.named) {
+    values[size.variable.name()] = size.value;
+  }
+  for (const Slot& slot : slots) {
+    if (const auto* value = std::get_if<int64_t>(&slot.argument)) {
+      values[slot.name()] = *value;
+    }
+  }
+  return values;
 }
 
 absl::Status CheckInputs(const Kernel& kernel, std::span<const Slot> slots) {

@@ -148,7 +148,7 @@ absl::Status Bench(const Options& options) {
                           Job::Create(options, /*repeated=*/true));
   std::optional<profile::Profile> profile;
   if (options.profile) {
-    HEDDLE_ASSIGN_OR_RETURN(profile, ProfileOf(*job, options));
+    HEDDLE_ASSIGN_OR_RETURN(profile, ProfileOf(*job, job->options()));
   }
   const Meter meter = FindMeter(TargetName::Parse(options.target).name);
   HEDDLE_ASSIGN_OR_RETURN(const Figures figures,

@@ -13,6 +13,7 @@ Command ShowCommand();
 Command CompileCommand();
 Command OptCommand();
 Command BenchCommand();
+Command TuneCommand();
 Command LayoutCommand();
 Command TargetsCommand();
 Command ConformCommand();

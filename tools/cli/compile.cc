@@ -102,6 +102,7 @@ absl::StatusOr<std::string> KernelBytes(const Options& options) {
 
 absl::StatusOr<Function> LoadLoops(const Options& options) {
   HEDDLE_ASSIGN_OR_RETURN(const Program program, LoadProgram(options));
+  HEDDLE_RETURN_IF_ERROR(CheckHints(program, options));
   return LoopsOf(program, options);
 }
 
@@ -219,7 +220,7 @@ that has no libraries, as a GPU, writes its artifact as FOLDER/KERNEL.pb.
   kernel    the kernel and its schedules, or only that of -s, as protobuf
   artifact  the compiled code, for LoadSerializedArtifact
 )",
-      .takes = Command::kProgram | Command::kProduct,
+      .takes = Command::kProgram | Command::kProduct | Command::kHints,
       .run = CompileToFiles,
   };
 }

@@ -32,20 +32,21 @@ absl::StatusOr<std::unique_ptr<Executable>> Build(const Program& program,
 
 }  // namespace
 
-Job::Job(const Options& options, Program program)
-    : options_(options),
+Job::Job(Options options, Program program)
+    : options_(std::move(options)),
       program_(std::move(program)),
       slots_(SlotsOf(program_.kernel)) {}
 
-absl::StatusOr<std::unique_ptr<Job>> Job::Create(const Options& options,
-                                                 bool repeated) {
+absl::StatusOr<std::unique_ptr<Job>> Job::Prepare(const Options& options,
+                                                  bool repeated) {
   HEDDLE_ASSIGN_OR_RETURN(Program program, LoadProgram(options));
   if (program.function) {
     HEDDLE_ASSIGN_OR_RETURN(program.kernel, InterfaceOf(*program.function));
   }
   std::unique_ptr<Job> job(new Job(options, std::move(program)));
   const auto& [kernel, schedule, function] = job->program_;
-  HEDDLE_RETURN_IF_ERROR(FillSlots(kernel, options, job->slots_));
+  HEDDLE_ASSIGN_OR_RETURN(job->options_.sizes,
+                          FillSlots(kernel, options, job->slots_));
   if (!function) {  // A function checks for itself, in its own words.
     HEDDLE_RETURN_IF_ERROR(CheckInputs(kernel, job->slots_));
   }
@@ -55,22 +56,33 @@ absl::StatusOr<std::unique_ptr<Job>> Job::Create(const Options& options,
   if (repeated || options.verify) {
     HEDDLE_ASSIGN_OR_RETURN(job->initial_, Fork(job->slots_));
   }
+  job->is_repeated_ = repeated;
+  return job;
+}
 
+absl::StatusOr<std::unique_ptr<Job>> Job::Create(const Options& options,
+                                                 bool repeated) {
+  HEDDLE_ASSIGN_OR_RETURN(std::unique_ptr<Job> job, Prepare(options, repeated));
   const auto start = std::chrono::steady_clock::now();
   HEDDLE_ASSIGN_OR_RETURN(
-      job->executable_,
-      Build(job->program_, options,
+      std::unique_ptr<Executable> executable,
+      Build(job->program_, job->options_,
             repeated ? KernelCache("") : KernelCache::Default()));
   job->compile_seconds_ =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
           .count();
-  if (function && options.target != kInterpreterTarget) {
+  if (job->program_.function && options.target != kInterpreterTarget) {
     BlameCrashesOnIr();
   }
-  if (const auto queue = plan::QueueOf(*job->executable_); queue && repeated) {
-    HEDDLE_RETURN_IF_ERROR(job->MoveTo(*queue));
-  }
+  HEDDLE_RETURN_IF_ERROR(job->Use(std::move(executable)));
   return job;
+}
+
+absl::Status Job::Use(std::shared_ptr<Executable> executable) {
+  executable_ = std::move(executable);
+  const auto queue = plan::QueueOf(*executable_);
+  return queue && is_repeated_ && on_device_.empty() ? MoveTo(*queue)
+                                                     : absl::OkStatus();
 }
 
 absl::Status Job::MoveTo(plan::Queue& queue) {
@@ -112,12 +124,17 @@ absl::Status Job::Rewind() const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> Job::Finish() const {
+absl::Status Job::Fetch() const {
   for (const auto& [i, tensor] : on_device_) {
     if (slots_[i].is_result()) {
       HEDDLE_RETURN_IF_ERROR(tensor.CopyTo(slots_[i].tensor.bytes()));
     }
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> Job::Finish() const {
+  HEDDLE_RETURN_IF_ERROR(Fetch());
   std::string verdict;
   if (options_.verify) {
     HEDDLE_ASSIGN_OR_RETURN(

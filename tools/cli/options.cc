@@ -56,6 +56,11 @@ bool SetRuns(Options& options, std::string_view value) {
   return absl::SimpleAtoi(value, &options.runs) && options.runs > 0;
 }
 
+bool SetSeconds(Options& options, std::string_view value) {
+  return absl::SimpleAtod(value, &options.seconds) && options.seconds > 0 &&
+         options.seconds < 1e9;
+}
+
 bool SetHangSeconds(Options& options, std::string_view value) {
   return absl::SimpleAtoi(value, &options.hang_seconds) &&
          options.hang_seconds > 0 && options.hang_seconds <= 1000000;
@@ -142,6 +147,11 @@ constexpr auto kFlags = std::to_array<Flag>({
     {Command::kData, "", "--size", "NAME=N",
      "NAME=N with a whole number from 0 up",
      "a size of the made-up inputs; repeatable", AddSizes},
+    {Command::kHints, "", "--size", "NAME=N",
+     "NAME=N with a whole number from 0 up",
+     "a likely size or integer scalar, for `auto`; repeatable", AddSizes},
+    {Command::kTuning, "", "--seconds", "N", "a number above 0",
+     "how long to search (default 60)", SetSeconds},
     {Command::kData, "", "--seed", "N", "a whole number from 0 up",
      "the seed of the made-up inputs (default 0)", SetSeed},
     {Command::kData, "", "--verify", "", "",
@@ -154,7 +164,8 @@ constexpr auto kFlags = std::to_array<Flag>({
      "names the function and its files; the kernel's by default",
      SetText<&Options::function_name>},
     {Command::kStage, "", "--stage", "STAGE", "a stage's name",
-     "loops (default), a pass, lowered, code or asm", SetText<&Options::stage>},
+     "schedule, loops (default), a pass, lowered, code or asm",
+     SetText<&Options::stage>},
     {Command::kTiming, "", "--runs", "N", "a whole number from 1 up",
      "times exactly this many runs", SetRuns},
     {Command::kTiming, "", "--json", "", "", "prints the times as JSON",

@@ -54,6 +54,7 @@ struct Options {
   bool json = false;
   int64_t runs = 0;  // As many as a steady median needs, if 0.
   bool profile = false;
+  double seconds = 60;  // For `tune`.
 
   std::optional<std::string> expression;
   bool table = false;
@@ -70,7 +71,7 @@ struct Options {
 
 struct Command {
   // What it takes; each flag belongs to one of these.
-  enum Takes : uint8_t {
+  enum Takes : uint16_t {
     kProgram = 1,  // FILE, and the choice of kernel, schedule and target.
     kData = 2,     // NAME=VALUE, and the flags for inputs and outputs.
     kStage = 4,
@@ -79,6 +80,8 @@ struct Command {
     kOptimizing = 32,
     kExpression = 64,  // EXPRESSION, and the ways to show a layout.
     kSuite = 128,
+    kHints = 256,
+    kTuning = 512,
   };
 
   std::string_view name;

@@ -1,5 +1,6 @@
 #include "heddle/tools/cli/program.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <utility>
@@ -78,7 +79,8 @@ absl::Status CheckChoices(const Function& function, const Options& options) {
 CompileOptions CompileOptionsOf(const Options& options) {
   return {.target = options.target,
           .strict = options.strict,
-          .passes = ChosenPasses(options).value()};
+          .passes = ChosenPasses(options).value(),
+          .sizes = options.sizes};
 }
 
 absl::StatusOr<std::vector<Pass>> PassesOfTarget(const Options& options) {
@@ -126,6 +128,27 @@ absl::StatusOr<Program> LoadProgram(const Options& options) {
       FindSchedule(module, *kernel,
                    options.schedule.empty() ? "auto" : options.schedule));
   return Program{*kernel, std::move(schedule)};
+}
+
+absl::Status CheckHints(const Program& program, const Options& options) {
+  std::vector<std::string> names;
+  names.reserve(program.kernel.sizes.size());
+  for (Expr size : program.kernel.sizes) {
+    names.push_back(size.name());
+  }
+  for (const Parameter& parameter : program.kernel.parameters) {
+    if (parameter.symbol.type().is_integer()) {
+      names.push_back(parameter.symbol.name());
+    }
+  }
+  for (const auto& [name, value] : options.sizes) {
+    if (!program.function && std::ranges::count(names, name) == 0) {
+      return Diagnostic({}, "the kernel has no size `" + name + "`")
+          .Suggest(name, names)
+          .status();
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Function> LoopsOf(const Program& program,

@@ -34,6 +34,9 @@ struct Program {
 
 absl::StatusOr<Program> LoadProgram(const Options& options);
 
+// Refuses a `--size` that names no size or integer scalar.
+absl::Status CheckHints(const Program& program, const Options& options);
+
 // The file's function, or else the loops that the schedule gives. To get what a
 // backend takes, pass it to LowerForTarget.
 absl::StatusOr<Function> LoopsOf(const Program& program,

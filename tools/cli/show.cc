@@ -12,6 +12,7 @@ namespace {
 
 absl::Status ShowStage(const Options& options) {
   HEDDLE_ASSIGN_OR_RETURN(const Program program, LoadProgram(options));
+  HEDDLE_RETURN_IF_ERROR(CheckHints(program, options));
   const CompileOptions compile = CompileOptionsOf(options);
   const absl::StatusOr<std::string> text =
       program.function
@@ -22,7 +23,8 @@ absl::Status ShowStage(const Options& options) {
   }
   const auto stages = StageNames(compile);
   const bool is_stage =
-      stages.ok() && std::ranges::count(*stages, options.stage) > 0;
+      options.stage == "schedule" ||
+      (stages.ok() && std::ranges::count(*stages, options.stage) > 0);
   return is_stage ? text.status() : WrongUsage(text.status());
 }
 
@@ -35,6 +37,7 @@ Command ShowCommand() {
       .details =
           R"(Prints a kernel, under the schedule `auto` unless -s names one, at a stage:
 
+  schedule the directives, with those that `auto` chooses, ready to paste
   loops    the loops and storage that the schedule gives, in brief
   PASS     the loop IR after that pass; a wrong name lists them
   lowered  the loop IR that the backend gets
@@ -43,7 +46,7 @@ Command ShowCommand() {
 
   heddle show examples/matmul.hd -s cpu --stage asm
 )",
-      .takes = Command::kProgram | Command::kStage,
+      .takes = Command::kProgram | Command::kStage | Command::kHints,
       .run = ShowStage,
   };
 }
