@@ -380,6 +380,8 @@ TEST_F(DslTest, EveryDirective) {
       c.Fission(i);
     });
     c.Tensorize(i, Var("mma")).Tensorize(i, "m16").CopyWith(2).CopyWith("x");
+    c.CacheWrite(k).As("sums");
+    t.Auto();
   });
   c.Fuse(i, j, k)
       .Reorder(i, "j", k)
@@ -415,6 +417,8 @@ TEST_F(DslTest, EveryDirective) {
         c.fission(i)
       }
       c.tensorize(i, mma).tensorize(i, "m16").copy_with(2).copy_with("x")
+      sums = c.cache_write(k)
+      auto()
     })");
 
   const absl::StatusOr<Module> module = t.Build();
@@ -425,7 +429,7 @@ TEST_F(DslTest, EveryDirective) {
       kinds.insert(directive.kind);
     }
   }
-  EXPECT_EQ(kinds.size(), static_cast<size_t>(DirectiveKind::kSpecialize) + 1);
+  EXPECT_EQ(kinds.size(), static_cast<size_t>(DirectiveKind::kAuto) + 1);
 }
 
 // As a tree, each of these would have more terms than there are atoms.

@@ -192,6 +192,7 @@ absl::Status CheckSource(const Source& source, std::string_view stage) {
   std::vector<std::string> breaches;
   for (const Kernel& kernel : module.kernels) {
     module.schedules.push_back(Schedule::Naive(kernel.name));
+    module.schedules.push_back(Schedule::Auto(kernel.name));
     for (const Schedule& schedule : module.schedules) {
       if (schedule.kernel != kernel.name) {
         continue;

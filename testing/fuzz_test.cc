@@ -32,5 +32,19 @@ TEST(FuzzTest, GridSchedulesUseWhatThreadsShare) {
   }
 }
 
+TEST(FuzzTest, AutoIsAlwaysRight) {
+  for (const auto style : {ScheduleStyle::kAuto, ScheduleStyle::kCompleted}) {
+    const FuzzSummary summary = Fuzz({.seed = 1,
+                                      .count = 30,
+                                      .jobs = 2,
+                                      .style = style,
+                                      .shrink_seconds = 10});
+    SCOPED_TRACE(summary.ToString());
+    EXPECT_EQ(summary.Count("pairs", "failed"), 0);
+    EXPECT_GE(summary.Count("pairs", "accepted"),
+              style == ScheduleStyle::kAuto ? 30 : 15);
+  }
+}
+
 }  // namespace
 }  // namespace heddle::test

@@ -23,7 +23,7 @@
 namespace heddle {
 
 // What Serialize writes. Deserialize reads this and every earlier version.
-inline constexpr uint32_t kIrFormatVersion = 1;
+inline constexpr uint32_t kIrFormatVersion = 2;
 
 // The bytes depend on the IR alone. IR that fails its verifier, and so would
 // not load, is kInvalidArgument.

@@ -25,7 +25,7 @@ void Append(Names& names, const Names& more) {
 class Nest {
  public:
   Nest(const Graph& graph, const Step& step, const Shape& shape,
-       const LoopPlan& plan, bool fuses)
+       const LoopPlan& plan)
       : graph_(graph),
         step_(step),
         shape_(shape),
@@ -40,7 +40,7 @@ class Nest {
     Names order = tasks_;
     Append(order, body_);
     chain_.Reorder(order);
-    StartTasks(fuses);
+    StartTasks();
     Mark();
   }
 
@@ -77,7 +77,9 @@ class Nest {
                   outer_.begin() + tile.position + 1);
     }
     if (tile.width > 0) {
-      AddTask(Cut(shape_.vector, tile.width), 1);
+      AddTask(
+          Cut(shape_.vector, tile.width),
+          step_.axes[shape_.vector].trips / static_cast<double>(tile.width));
     }
   }
 
@@ -191,32 +193,21 @@ class Nest {
     Append(body_, {places_.registers, unrolled_[0], rest_[shape_.vector]});
   }
 
-  void StartTasks(bool fuses) {
-    if (tasks_.empty()) {
-      return;
-    }
-    places_.tile = tasks_.back();
-    if (!plan_.is_parallel) {
-      return;
-    }
-    // Fusing costs a division, and hides bounds, so it stops at enough tasks.
-    const double enough = 8.0 * graph_.model().machine.cores;
+  // Parallel loops nest, so there is no need to fuse them and hide their
+  // bounds.
+  void StartTasks() {
+    places_.tile = tasks_.empty() ? "" : tasks_.back();
     const bool is_informed = graph_.estimator().is_informed();
-    size_t count = 1;
-    for (double trips = task_trips_[0];
-         fuses && count < tasks_.size() && (trips < enough || !is_informed);) {
-      trips *= task_trips_[count++];
+    const double enough =
+        (is_informed ? 8.0 : 256.0) * graph_.model().machine.cores;
+    double count = 1;
+    for (size_t i = 0; plan_.is_parallel && i < tasks_.size() && count < enough;
+         ++i) {
+      if (task_trips_[i] > 1 || !is_informed) {
+        chain_.Add(kParallel, {tasks_[i]});
+        count *= task_trips_[i];
+      }
     }
-    std::string loop = chain_.Fuse(
-        {tasks_.begin(), tasks_.begin() + static_cast<int>(count)}, "task");
-    if (!fuses) {
-      loop =
-          tasks_[std::ranges::max_element(task_trips_) - task_trips_.begin()];
-    } else if (count == tasks_.size()) {
-      places_.panel = places_.panel == tasks_.back() ? loop : places_.panel;
-      places_.tile = loop;
-    }
-    chain_.Add(kParallel, {loop});
   }
 
   void Mark() {
@@ -265,13 +256,8 @@ void MarkInPlace(const Graph& graph, const Step& step, const Shape& shape,
 std::optional<Places> ScheduleCpuLoops(const Graph& graph, const Step& step,
                                        const Shape& shape, const LoopPlan& plan,
                                        Draft& draft) {
-  LoopPlan plain = plan;
-  plain.may_shift = false;
-  for (const bool is_first : {true, false}) {
-    const Nest nest(graph, step, shape, is_first ? plan : plain, is_first);
-    if (draft.Try(nest.chain())) {
-      return nest.places();
-    }
+  if (const Nest nest(graph, step, shape, plan); draft.Try(nest.chain())) {
+    return nest.places();
   }
   MarkInPlace(graph, step, shape, plan.is_parallel, draft);
   return std::nullopt;

@@ -225,7 +225,7 @@ std::optional<Places> ScheduleCpuProduct(const Graph& graph, const Step& host,
           products.PackingOf(*accumulator, factor) != Packing::kRoot;
     }
   }
-  const std::optional<Places> places =
+  std::optional<Places> places =
       ScheduleCpuLoops(graph, host, shape, plan, draft);
   for (const Node* accumulator : host.accumulators) {
     if (places) {

@@ -48,14 +48,41 @@ Chain& Chain::Makes(std::string result) {
   return *this;
 }
 
-Chain::Halves Chain::Split(const std::string& loop, int64_t factor, Tail tail) {
-  const Halves halves = {Fresh(loop + "o"), Fresh(loop + "i")};
-  Add(DirectiveKind::kSplit, {loop, halves.outer, halves.inner, factor});
-  directives_.back().tail = tail;
+// `x` gives `xo` and `xi`, and then `xi` gives `xm` and `xi` again.
+Chain::Halves Chain::Cut(const std::string& loop) {
+  const bool is_inner = std::ranges::count(inners_, loop) > 0;
+  const Halves halves =
+      is_inner ? Halves{Fresh(loop.substr(0, loop.rfind('i')) + "m"), loop}
+               : Halves{Fresh(loop + "o"), Fresh(loop + "i")};
+  inners_.push_back(halves.inner);
   const auto place = std::ranges::find(loops_, loop);
   *place = halves.inner;
   loops_.insert(place, halves.outer);
   return halves;
+}
+
+Chain::Halves Chain::Split(const std::string& loop, int64_t factor, Tail tail) {
+  Halves halves = Cut(loop);
+  Add(DirectiveKind::kSplit, {loop, halves.outer, halves.inner, factor});
+  directives_.back().tail = tail;
+  return halves;
+}
+
+std::string Chain::GpuTile(const std::string& x, int64_t width) {
+  const Halves run = Cut(x);
+  Add(DirectiveKind::kGpuTile, {x, run.outer, run.inner, width});
+  return run.outer;
+}
+
+std::string Chain::GpuTile(const std::string& y, const std::string& x,
+                           int64_t height, int64_t width) {
+  const Halves rows = Cut(y);
+  const Halves columns = Cut(x);
+  Add(DirectiveKind::kGpuTile, {y, x, rows.outer, columns.outer, rows.inner,
+                                columns.inner, height, width});
+  std::iter_swap(std::ranges::find(loops_, rows.inner),
+                 std::ranges::find(loops_, columns.outer));
+  return columns.outer;
 }
 
 Chain& Chain::Reorder(const Names& loops) {
@@ -89,12 +116,14 @@ std::string Chain::Fuse(const Names& loops, const std::string& name) {
   return fused;
 }
 
-std::string Chain::Fresh(std::string name) const {
-  while (std::ranges::count(loops_, name) + std::ranges::count(avoided_, name) >
-         0) {
-    name += '_';
+std::string Chain::Fresh(const std::string& name) const {
+  std::string fresh = name;
+  for (int n = 2; std::ranges::count(loops_, fresh) > 0 ||
+                  std::ranges::count(avoided_, fresh) > 0;
+       ++n) {
+    fresh = absl::StrCat(name, n);
   }
-  return name;
+  return fresh;
 }
 
 Draft::Draft(sched::Subject subject, std::vector<Directive> given,

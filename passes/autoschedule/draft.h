@@ -48,22 +48,29 @@ class Chain {
     std::string inner;
   };
   Halves Split(const std::string& loop, int64_t factor, Tail tail = {});
+  // Both return the innermost block loop.
+  std::string GpuTile(const std::string& x, int64_t width);
+  std::string GpuTile(const std::string& y, const std::string& x,
+                      int64_t height, int64_t width);
   // Adds nothing if they are in that order already.
   Chain& Reorder(const Names& loops);
   // Neighbours, outermost first. One alone is left as it is.
   std::string Fuse(const Names& loops, const std::string& name);
 
   // `name`, or one like it that no loop has.
-  std::string Fresh(std::string name) const;
+  std::string Fresh(const std::string& name) const;
   void Avoid(std::string name) { avoided_.push_back(std::move(name)); }
 
   const std::string& stage() const { return stage_; }
   const std::vector<Directive>& directives() const { return directives_; }
 
  private:
+  Halves Cut(const std::string& loop);
+
   std::string stage_;
   Names loops_;
   Names avoided_;
+  Names inners_;  // That splits have made.
   std::vector<Directive> directives_;
 };
 

@@ -216,21 +216,25 @@ Step& Graph::AddStep(Node& node, Stage* stage) {
   bool is_plain = node.is_ours && !notes_.users_stages.contains(stage->id) &&
                   loops.size() == stage->indices.size();
   for (const sched::Index& index : stage->indices) {
-    Axis axis = {.var = index.var,
-                 .begin = WithoutLets(index.begin),
-                 .end = WithoutLets(index.end),
-                 .step = WithoutLets(index.step)};
+    Axis& axis = step.axes.emplace_back(Axis{.var = index.var,
+                                             .begin = WithoutLets(index.begin),
+                                             .end = WithoutLets(index.end),
+                                             .step = WithoutLets(index.step),
+                                             .index = &index});
+    const auto loop = std::ranges::find(loops, index.time, &sched::Loop::var);
+    is_plain = is_plain && loop != loops.end();
     if (is_plain) {
-      axis.loop = loops[step.axes.size()];
-      axis.name = stage->NameOf(axis.loop);
-      is_plain = axis.loop->var == index.time &&
-                 axis.loop->kind == LoopKind::kSerial &&
+      axis.loop = *loop;
+      axis.name = stage->NameOf(*loop);
+      is_plain = axis.loop->kind == LoopKind::kSerial &&
                  axis.loop->axis.empty() &&
                  sched::LookUpLoop(*stage, axis.name) == axis.loop;
     }
-    step.axes.push_back(std::move(axis));
   }
   if (is_plain) {
+    // After `rfactor`, its indices are not in the order of its loops.
+    std::ranges::sort(step.axes, {},
+                      [](const Axis& axis) { return axis.loop->Depth(); });
     step.name = sched::NameFor(*tree_, *stage);
   }
   return step;
@@ -245,7 +249,7 @@ void Graph::Measure(Step& step) {
     Axis& axis = step.axes[a];
     axis.trips = trips[a];
     axis.span = estimator_.Of(axis.var, bindings);
-    axis.is_constant = IsConstant(stage, stage.indices[a], axis.trips);
+    axis.is_constant = IsConstant(stage, *axis.index, axis.trips);
     for (Expr bound : {axis.begin, axis.end, axis.step}) {
       if (bound.Has(Expr::kTouchesMemory)) {
         roots.push_back(bound);

@@ -35,6 +35,7 @@ struct Axis {
   Expr end;
   Expr step;
   std::string name;
+  const sched::Index* index = nullptr;
   sched::Loop* loop = nullptr;
   Role role = Role::kSerial;
   Span span;

@@ -154,9 +154,9 @@ std::string SpreadResults(const Graph& graph, const Step& step,
         .Add(kBind, {columns.inner, "thread.x"})
         .Add(kUnroll, {passes.outer});
   } else if (tile.width > 0) {
-    block = BindTile(chain, outer[tile.position], x, tile.height, tile.width);
+    block = chain.GpuTile(outer[tile.position], x, tile.height, tile.width);
   } else {
-    block = BindRun(chain, x, tile.height);
+    block = chain.GpuTile(x, tile.height);
   }
   for (const std::string& loop : NamesOf(step, shape.tiny)) {
     chain.Add(kUnroll, {loop});
@@ -165,25 +165,6 @@ std::string SpreadResults(const Graph& graph, const Step& step,
 }
 
 }  // namespace
-
-std::string BindRun(Chain& chain, const std::string& x, int64_t width) {
-  const Chain::Halves halves = chain.Split(x, width);
-  chain.Add(kBind, {halves.outer, "block.x"})
-      .Add(kBind, {halves.inner, "thread.x"});
-  return halves.outer;
-}
-
-std::string BindTile(Chain& chain, const std::string& y, const std::string& x,
-                     int64_t height, int64_t width) {
-  const Chain::Halves rows = chain.Split(y, height);
-  const Chain::Halves columns = chain.Split(x, width);
-  chain.Reorder({columns.outer, rows.inner})
-      .Add(kBind, {rows.outer, "block.y"})
-      .Add(kBind, {columns.outer, "block.x"})
-      .Add(kBind, {rows.inner, "thread.y"})
-      .Add(kBind, {columns.inner, "thread.x"});
-  return columns.outer;
-}
 
 void BindAll(Chain& chain, const Names& loops, const char* axis) {
   if (!loops.empty()) {
@@ -221,7 +202,7 @@ std::optional<std::string> ScheduleGridLoops(const Graph& graph,
     }
   }
   Chain in_place(step);
-  BindRun(in_place, outer.front(), BlockThreads(graph.model()));
+  in_place.GpuTile(outer.front(), BlockThreads(graph.model()));
   draft.Try(in_place);
   return std::nullopt;
 }

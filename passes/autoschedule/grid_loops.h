@@ -13,11 +13,6 @@
 
 namespace heddle::autoschedule {
 
-// Both return the innermost block loop, and give a thread to each point.
-std::string BindRun(Chain& chain, const std::string& x, int64_t width);
-std::string BindTile(Chain& chain, const std::string& y, const std::string& x,
-                     int64_t height, int64_t width);
-
 // Fuses `loops`, if there are any, onto that axis.
 void BindAll(Chain& chain, const Chain::Names& loops, const char* axis);
 

@@ -140,6 +140,7 @@ int FirstReduction(const Step& step) {
 }
 
 bool CacheProduct(const Step& step, Draft& draft, Notes& notes) {
+  const std::string name = draft.NewStage(step.name + "_acc");
   Chain chain(step);
   if (step.stage->reducer) {
     chain.Add(kCacheWrite);
@@ -147,11 +148,12 @@ bool CacheProduct(const Step& step, Draft& draft, Notes& notes) {
     const std::string block =
         chain.Split(step.axes[axis].name, kTermsInBlock).outer;
     chain.Add(kRfactor, {block, chain.Fresh("block")});
+    notes.factored.insert(name);
   } else {
     return false;
   }
   notes.kept.insert(step.node->name);
-  return draft.Try(chain.Makes(draft.NewStage(step.name + "_acc")));
+  return draft.Try(chain.Makes(name));
 }
 
 bool Factor(const Graph& graph, const Step& step, Draft& draft, Notes& notes) {

@@ -50,7 +50,7 @@ bool OwnsSlice(const Step& step, Expr var) {
 Role RoleAlone(const Step& step, int a, bool strict) {
   const sched::Stage& stage = *step.stage;
   const Expr var = step.axes[a].var;
-  if (stage.indices[a].reduces) {
+  if (step.axes[a].index->reduces) {
     const std::optional<Op> op = sched::CombinerOf(*stage.reducer);
     return !op || sched::Commutes(*op, stage.term.type(), strict)
                ? Role::kReduction
@@ -92,7 +92,7 @@ void FindRoles(const Graph& graph, Step& step) {
   int last_ordered = -1;
   for (int a = step.first; a < step.rank(); ++a) {
     Axis& axis = step.axes[a];
-    if (axis.role == Role::kSerial && !step.stage->indices[a].reduces &&
+    if (axis.role == Role::kSerial && !axis.index->reduces &&
         Allows(graph.tree(), *axis.loop, LoopKind::kParallel)) {
       // It is free only within an iteration of the ordered loops around it.
       axis.role = Role::kFree;

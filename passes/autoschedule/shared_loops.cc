@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "heddle/passes/autoschedule/grid_loops.h"
 #include "heddle/passes/autoschedule/roles.h"
 #include "heddle/passes/autoschedule/stride.h"
 #include "heddle/passes/autoschedule/tile.h"
@@ -173,11 +172,11 @@ class Scheduler {
     Chain chain = ChainFor(loop);
     const int64_t threads = BlockThreads(model_);
     if (const SharedLoop* inner = PartnerOf(loop)) {
-      BindTile(chain, axis.name, inner->axis().name,
-               std::max<int64_t>(threads / kWarp, 1),
-               std::min<int64_t>(threads, kWarp));
+      chain.GpuTile(axis.name, inner->axis().name,
+                    std::max<int64_t>(threads / kWarp, 1),
+                    std::min<int64_t>(threads, kWarp));
     } else {
-      BindRun(chain, axis.name, threads);
+      chain.GpuTile(axis.name, threads);
     }
     Finish(loop, chain, Enclosure::kFinished);
   }

@@ -61,9 +61,10 @@ class Counter {
     } else if (e.op() == Op::kReduce) {
       VisitReduction(Reduction::Of(e), repeats);
     } else {
-      // Plain addresses become strides, and clamps leave the interior.
+      // Plain addresses become strides, and borders leave the interior.
       const double cost = CostOf(e);
-      if (!is_index || e.Has(Expr::kTouchesMemory) || cost > 4) {
+      if (!is_index || e.Has(Expr::kTouchesMemory) ||
+          (cost > 4 && e.op() != Op::kMod)) {
         work_.operations += cost * repeats;
       }
       for (Expr operand : e.operands()) {

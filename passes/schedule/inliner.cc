@@ -20,6 +20,21 @@ constexpr size_t kMaxInlinedNodes = 50'000;
 
 using IsInlined = absl::FunctionRef<bool(const Producer&)>;
 
+// An argument may hold a copy of the func's own reduction, as in `f[f[0]]`, and
+// nested reductions cannot share an index.
+void RenameReductions(const Func& func, ExprMap<Expr>& values) {
+  for (Expr value : func.values) {
+    Walk(value, [&](Expr e) {
+      if (e.op() == Op::kRange) {
+        const Expr index = e.operand(0);
+        values[index] =
+            e.context().NewVar(index.name(), index.type(), index.range());
+      }
+      return true;
+    });
+  }
+}
+
 class Inliner {
  public:
   Inliner(const LoopTree& tree, IsInlined is_inlined)
@@ -70,6 +85,9 @@ class Inliner {
         func.values[std::ranges::find(func.symbols, AccessSymbol(call)) -
                     func.symbols.begin()];
     Walk(text, [&](Expr) { return ++added_ != 0; });
+    if (key.Has(Expr::kHasReduce)) {
+      RenameReductions(func, values);
+    }
     Expr value = Substitute(text, values);
     if (checked) {
       // Only a copy of an array is called with checks. Its read takes them

@@ -369,7 +369,7 @@ TEST(SuiteTest, NamesAreUniqueAndEveryDirectiveHasACase) {
   for (const Source& source : Unbundle(kCaseFiles)) {
     text += source.path.starts_with("directives/") ? source.text : "";
   }
-  for (int i = 0; i <= static_cast<int>(DirectiveKind::kSpecialize); ++i) {
+  for (int i = 0; i <= static_cast<int>(DirectiveKind::kAuto); ++i) {
     const auto kind = static_cast<DirectiveKind>(i);
     EXPECT_TRUE(Has(text, DirectiveName(kind) + std::string("(")))
         << DirectiveName(kind);

@@ -115,9 +115,38 @@ class CliTest : public ::testing::Test {
   fs::path folder_;
 };
 
+TEST_F(CliTest, TheChosenScheduleCanBePasted) {
+  const std::string show = "show examples/blur.hd --stage schedule";
+  const std::string chosen = Output(show);
+  EXPECT_THAT(chosen, HasSubstr("parallel"));
+  EXPECT_THAT(Output(show + " --size H=8,W=8"),
+              testing::Not(HasSubstr("parallel")));
+  Write("mine.hd", Read("examples/blur.hd") + chosen);
+  EXPECT_EQ(Output("show mine.hd -s chosen"), Output("show mine.hd"));
+  ExpectFailures(1, {{show + " --size N=8", "no size `N`"}});
+}
+
+TEST_F(CliTest, TunePrintsAScheduleWhenTimeIsUpOrOnInterrupt) {
+  const std::string tune = "tune examples/blur.hd --verify --seconds ";
+  // The first tick of the bar shows that the handler is in place.
+  const std::string interrupt =
+      "1000 2>bar & until grep -qs % bar; do sleep 0.1; done; kill -INT $!; "
+      "wait $!";
+  for (const std::string& rest : {std::string("0.5"), interrupt}) {
+    const std::string best = Output(tune + rest);
+    Write("mine.hd", Read("examples/blur.hd") + best);
+    const char* name = best.starts_with("schedule chosen") ? "chosen" : "tuned";
+    EXPECT_EQ(Heddle(absl::StrCat("run mine.hd --verify -s ", name)).status, 0)
+        << best;
+  }
+  ExpectFailures(1, {{"tune k.hd -k pick at=999", "`x`"}});
+  ExpectFailures(
+      2, {{tune + "0", "above 0"}, {tune + "1 -t interp", "nothing of speed"}});
+}
+
 TEST_F(CliTest, EveryCommandHasHelp) {
   for (const std::string name :
-       {"run", "check", "show", "opt", "bench", "targets"}) {
+       {"run", "check", "show", "opt", "bench", "tune", "targets"}) {
     EXPECT_THAT(Output("--help"), HasSubstr(name));
     EXPECT_THAT(Output(name + " --help"), StartsWith("usage: heddle " + name));
   }
