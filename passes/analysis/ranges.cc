@@ -363,6 +363,23 @@ Kernel WithRanges(const Kernel& kernel, std::shared_ptr<Context> context,
   return copy;
 }
 
+Kernel WithRanges(const Kernel& kernel) {
+  const auto context = std::make_shared<Context>();
+  const std::vector<Expr> wide = WideScalars(kernel);
+  ExprMap<Expr> given;
+  auto give = [&](Expr var) {
+    ValueRange range = var.range();
+    if (std::ranges::count(wide, var) > 0) {
+      range = {std::max<Int128>(range.min, -kSizeLimit), kSizeLimit - 1};
+    }
+    given.try_emplace(var, context->NewVar(var.name(), var.type(), range));
+  };
+  std::ranges::for_each(kernel.sizes, give);
+  std::ranges::for_each(kernel.parameters, give, &Parameter::symbol);
+  std::ranges::for_each(kernel.arrays, give, &Array::symbol);
+  return WithRanges(kernel, context, given);
+}
+
 std::vector<Expr> WideScalars(const Kernel& kernel) {
   const IndexInputs inputs(kernel);
   std::vector<Expr> wide;

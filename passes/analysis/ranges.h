@@ -21,6 +21,9 @@ namespace heddle {
 Kernel WithRanges(const Kernel& kernel, std::shared_ptr<Context> context,
                   const ExprMap<Expr>& given);
 
+// The same in a new context, for calls in which the wide scalars are small.
+Kernel WithRanges(const Kernel& kernel);
+
 // The i64 and u64 scalar parameters that reach an index, a loop bound, a shape
 // or a condition of an `if`, `where` or `assume` with their whole range, where
 // sums might wrap. The compiler makes a variant for when they are small.

@@ -32,25 +32,6 @@ bool HasAuto(std::span<const Directive> directives) {
   });
 }
 
-// A copy in which sums of 64-bit scalars do not wrap, as in the variant that
-// lowering applies a schedule to.
-Kernel WorkingCopy(const Kernel& kernel) {
-  const auto context = std::make_shared<Context>();
-  const std::vector<Expr> wide = WideScalars(kernel);
-  ExprMap<Expr> given;
-  auto give = [&](Expr var) {
-    ValueRange range = var.range();
-    if (std::ranges::count(wide, var) > 0) {
-      range = {std::max<Int128>(range.min, -kSizeLimit), kSizeLimit - 1};
-    }
-    given.try_emplace(var, context->NewVar(var.name(), var.type(), range));
-  };
-  std::ranges::for_each(kernel.sizes, give);
-  std::ranges::for_each(kernel.parameters, give, &Parameter::symbol);
-  std::ranges::for_each(kernel.arrays, give, &Array::symbol);
-  return WithRanges(kernel, context, given);
-}
-
 Notes NoteUsers(const sched::LoopTree& tree) {
   Notes notes;
   auto note = [&](const sched::Stage& stage) {
@@ -188,7 +169,7 @@ bool HasAuto(const Schedule& schedule) { return HasAuto(schedule.directives); }
 absl::StatusOr<Schedule> Propose(const Kernel& kernel, const Schedule& schedule,
                                  const Options& options, bool strict,
                                  Ambition ambition) {
-  const Kernel copy = WorkingCopy(kernel);
+  const Kernel copy = WithRanges(kernel);
   HEDDLE_ASSIGN_OR_RETURN(const Safety safety, SettleSafety(copy));
   Completion completion = {
       {.kernel = &copy, .checked = safety.checked, .strict = strict},

@@ -120,10 +120,13 @@ class Products {
     if (atom.name != nullptr) {
       return chain.Add(kTensorize, {row, Chain::Text(atom.name)});
     }
+    // The tail of a loop whose end varies would stay in the hot path.
+    const bool is_ragged = std::ranges::any_of(
+        body.axes, [&](const Axis& axis) { return Uses(last.end, axis.var); });
     if (last.is_constant && last.trips <= 5) {
       chain.Add(kUnroll, {last.name});
-    } else if (body.work.size < 20) {
-      chain.Add(kUnroll, {last.name, model_.Scale(body.name, "unroll", 2)});
+    } else if (body.work.size < 20 && !is_ragged) {
+      chain.Add(kUnroll, {last.name, model_.Scale(body.name, "unroll", 4)});
     }
     chain.Add(kUnroll, {row, shape_.rows})
         .Add(kVectorize, {column, shape_.width});

@@ -4,10 +4,12 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <limits>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "heddle/ir/kernel.h"
 
@@ -201,10 +203,12 @@ Estimator::Estimator(const sched::LoopTree& tree,
   const Kernel& kernel = *tree.kernel;
   ExprMap<double> guesses;
   for (const Array& array : kernel.arrays) {
-    for (size_t d = 0; d < array.shape.size(); ++d) {
-      const double usual = UsualSize(array.shape.size(), d);
+    std::vector<Expr> open = array.shape;
+    std::erase_if(open, std::mem_fn(&Expr::is_const));
+    for (size_t d = 0; d < open.size(); ++d) {
+      const double usual = UsualSize(open.size(), d);
       // A scalar in a sum or a product is more likely a margin or a factor.
-      Expr size = array.shape[d];
+      Expr size = open[d];
       while (size.op() == Op::kCast) {
         size = size.operand(0);
       }

@@ -29,7 +29,14 @@ constexpr size_t kMostMembers = 24;
 class Prices {
  public:
   Prices(const Graph& graph, std::span<const Shape> shapes)
-      : graph_(graph), model_(graph.model()), shapes_(shapes) {}
+      : graph_(graph), model_(graph.model()), shapes_(shapes) {
+    for (const Step& step : graph.steps()) {
+      largest_ = std::max(largest_, step.points() * shape(step).cost);
+    }
+  }
+
+  // Beside the costliest step.
+  double negligible() const { return largest_ / 30; }
 
   const Shape& shape(const Step& step) const { return shapes_[step.id]; }
 
@@ -39,7 +46,8 @@ class Prices {
     double points = 1;
     double rows = 1;  // That share a product's panel.
     for (int a = 0; a < step.rank(); ++a) {
-      double unit = a == own.jam ? static_cast<double>(own.rows) : 1;
+      double unit =
+          a == own.jam && !own.shares_loads ? static_cast<double>(own.rows) : 1;
       if (a == own.vector) {
         unit = static_cast<double>(step.accumulators.empty() ? model_.lanes()
                                                              : own.width);
@@ -111,6 +119,7 @@ class Prices {
   const Model& model_;
   std::span<const Shape> shapes_;
   absl::flat_hash_map<const Node*, Root> roots_;
+  double largest_ = 0;
 };
 
 // One anchor's group under one tile.
@@ -315,9 +324,9 @@ class Trial {
       by_rows = slides ? by_tiles + tiles * rows_ * model_.entry() : by_rows;
       // A fold is a power of two.
       const double kept = Volume(row) * node.element_bytes * (slides ? 1.4 : 1);
-      if (model_.Decide(
-              node.name, "rows",
-              by_rows + Crowding(node, kept) <= 1.1 * cost + work_ / 50)) {
+      if (model_.Decide(node.name, "rows",
+                        by_rows + Crowding(node, kept) <=
+                            1.1 * cost + prices_.negligible())) {
         level = slides ? Level::kWindow : Level::kRow;
         work = by_rows;
         bytes = kept;
@@ -331,7 +340,8 @@ class Trial {
     const double saving =
         root.compute + root.storage + root.reads * (1 - again) - cost;
     // A small loss may let its inputs in.
-    if (!(saving > -work_ / 10) || !model_.Decide(node.name, "fuse", true)) {
+    if (!(saving > -work_ / 10 - prices_.negligible()) ||
+        !model_.Decide(node.name, "fuse", true)) {
       return;
     }
     savings_.push_back(saving);

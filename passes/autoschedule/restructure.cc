@@ -12,6 +12,7 @@
 #include "heddle/passes/autoschedule/inlining.h"
 #include "heddle/passes/autoschedule/roles.h"
 #include "heddle/passes/autoschedule/shape.h"
+#include "heddle/passes/autoschedule/stride.h"
 #include "heddle/passes/autoschedule/tile.h"
 #include "heddle/passes/schedule/func_graph.h"
 
@@ -98,6 +99,13 @@ std::optional<int> AxisToTake(const Graph& graph, const Step& step) {
   }
   if (graph.model().machine.has_grid) {
     return step.first < step.rank() ? std::optional(alone.first) : std::nullopt;
+  }
+  // The other statements may be all that keeps vectors from its last loop.
+  const Axis& last = step.axes.back();
+  if (step.first == step.rank() &&
+      StrideOf(graph, step.target, last.var) == Stride::kUnit &&
+      !Allows(graph.tree(), *last.loop, LoopKind::kVector)) {
+    return step.rank() - 1;
   }
   const Shape shape = ChooseShape(graph, alone, alone.first);
   const bool gains =

@@ -20,6 +20,7 @@ constexpr double kFoldSteps = 10;
 constexpr double kLargestUnrolled = 2500;
 // So many chains of dependent instructions keep the vector units busy.
 constexpr int64_t kChains = 4;
+constexpr double kLeastSharedLoads = 4;
 constexpr double kLeastSums = 10;
 
 // A free axis along which `access` is dense, so that a tile of it can be loaded
@@ -115,9 +116,10 @@ void ChooseJam(const Graph& graph, const Step& step, Shape& shape) {
   const int axis = outer[outer.size() - 2];
   const double shared = SharedLoads(step, axis);
   if (shared > 0 && !step.Bounds(axis) &&
-      model.Decide(step.name, "jam", false)) {
+      model.Decide(step.name, "jam", shared >= kLeastSharedLoads)) {
     shape.jam = axis;
     shape.rows = 4;
+    shape.shares_loads = true;
   }
 }
 
@@ -167,7 +169,7 @@ double CostAlong(const Graph& graph, const Step& step, int axis) {
           (step.stage->combine && store >= Stride::kLong ? 2 : 1);
   const double lanes = model.lanes();
   cost *=
-      along.span.is_bounded() ? RoundUp(along.trips, lanes) / along.trips : 2;
+      along.span.is_bounded() ? RoundUp(along.trips, lanes) / along.trips : 3;
   return along.is_free() ? cost : cost + kFoldSteps * lanes / step.terms();
 }
 
@@ -207,6 +209,12 @@ Shape ChooseShape(const Graph& graph, const Step& step, int first) {
           std::max(shape.width, kChains * model.lanes() * 4 /
                                     std::max(step.work.widest_bytes, 4) /
                                     PowerOfTwo(copies));
+    }
+    // So do the steps of a polynomial.
+    if (step.work.operations >=
+            4.0 * static_cast<double>(step.work.accesses.size()) + 12 &&
+        step.work.size < 40) {
+      shape.width = std::max<int64_t>(shape.width, int64_t{2} * model.lanes());
     }
     shape.width =
         std::min<int64_t>(model.Scale(step.name, "width", shape.width), 256);

@@ -19,6 +19,7 @@ struct Shape {
   int jam = -1;
   int64_t rows = 1;
   bool transposes = false;
+  bool shares_loads = false;
   std::vector<int> tiny;  // Free axes that are unrolled whole.
   double cost = 0;        // Of a point.
 };

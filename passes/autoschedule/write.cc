@@ -165,9 +165,13 @@ class Writer {
         local.axes[a].trips = trips[a];
       }
       if (step->accumulators.empty()) {
-        ScheduleCpuLoops(graph_, local,
-                         Narrowed(graph_, local, shapes_[step->id]), {},
-                         draft_);
+        Shape shape = Narrowed(graph_, local, shapes_[step->id]);
+        // Rows can go together only if several are computed at once.
+        if (shape.shares_loads && member.level != Level::kTile &&
+            !shapes_[group.anchor->steps[0]->id].shares_loads) {
+          shape.jam = -1;
+        }
+        ScheduleCpuLoops(graph_, local, shape, {}, draft_);
       } else {
         WriteOnCpu(*step, {}, RowsOf(local, {}));
       }
