@@ -41,9 +41,9 @@ absl::Status Execute(const Command& command, Words words) {
 
 absl::Status Dispatch(Words words) {
   const std::array commands = {
-      RunCommand(),     CheckCommand(),  ShowCommand(), CompileCommand(),
-      OptCommand(),     BenchCommand(),  TuneCommand(), LayoutCommand(),
-      TargetsCommand(), ConformCommand()};
+      RunCommand(),    CheckCommand(),   ShowCommand(),   CompileCommand(),
+      OptCommand(),    BenchCommand(),   TuneCommand(),   FmtCommand(),
+      LayoutCommand(), TargetsCommand(), ConformCommand()};
   if (words.empty()) {
     return WrongUsage(ErrorAt({}, "no command given\n" + Overview(commands)));
   }

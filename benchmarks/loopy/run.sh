@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 here=benchmarks/loopy
 prefix=${HEDDLE_PREFIX:-$(tools/environment.sh environment.yml)}
-python=$(benchmarks/python.sh loopy)
+python=$(tools/python.sh benchmarks/loopy)
 tools/bazel build //$here:libbridge.so >&2
 
 # PyOpenCL brings a loader of its own, which must find the same PoCL. That needs

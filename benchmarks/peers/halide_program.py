@@ -26,7 +26,7 @@ xo, xi, yo, yi, tile = (hl.Var(name) for name in ("xo", "xi", "yo", "yi", "tile"
 class Program:
     output: Any
     inputs: list[Any]
-    schedule: Callable[[], object]  # Applies the hand schedule.
+    schedule: Callable[[], object] = lambda: None  # Applies the hand schedule.
 
 
 def func(name: str, indices: Any, value: Any) -> Any:

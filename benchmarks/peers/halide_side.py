@@ -4,22 +4,30 @@ import hashlib
 import inspect
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import halide as hl  # type: ignore[import-not-found]
 import halide_arrays
+import halide_held_out
 import halide_images
 from halide_program import TARGET, Program
 from sides import Side
 from workloads import Arguments, Workload, result_of
 
 
+def definition_of(workload: Workload) -> Callable[..., Program]:
+    modules = halide_images, halide_arrays, halide_held_out
+    found: Callable[..., Program] = next(
+        getattr(module, workload.kernel) for module in modules if hasattr(module, workload.kernel)
+    )
+    return found
+
+
 def define(workload: Workload) -> Program:
-    module = halide_images if hasattr(halide_images, workload.kernel) else halide_arrays
     constants = {name.lower(): value for name, value in workload.defines.items()}
-    program: Program = getattr(module, workload.kernel)(**constants)
-    return program
+    return definition_of(workload)(**constants)
 
 
 def wrap(arguments: Arguments, workload: Workload) -> list[Any]:
@@ -62,7 +70,7 @@ def by_adams2019(workload: Workload, arguments: Arguments, threads: int, cache: 
     program = define(workload)
     values = wrap(arguments, workload)
     sizes = [getattr(value, "shape", value) for value in arguments]
-    key = f"{algorithm_of(program, workload)}{workload.defines}{sizes}{threads}{TARGET}"
+    key = f"{algorithm_of(workload)}{workload.defines}{sizes}{threads}{TARGET}"
     path = cache / f"{workload.name}-{hashlib.sha256(key.encode()).hexdigest()[:12]}.hlpipe"
     if not path.exists():
         print(f"Adams2019 is scheduling {workload.name}. This happens once.", file=sys.stderr)
@@ -79,7 +87,6 @@ def by_adams2019(workload: Workload, arguments: Arguments, threads: int, cache: 
     return Side(runner(pipeline.compile_to_callable(program.inputs, TARGET), values))
 
 
-def algorithm_of(program: Program, workload: Workload) -> str:
+def algorithm_of(workload: Workload) -> str:
     """The source that defines it, up to its hand schedule."""
-    function = getattr(inspect.getmodule(program.schedule), workload.kernel)
-    return inspect.getsource(function).partition("def schedule")[0]
+    return inspect.getsource(definition_of(workload)).partition("def schedule")[0]

@@ -8,7 +8,7 @@ heddle=$(realpath "$2")
 shift 2
 root=${BUILD_WORKSPACE_DIRECTORY:?run this as tools/bazel run //benchmarks:compare}
 prefix=${HEDDLE_PREFIX:-$("$root/tools/environment.sh" "$root/environment.yml")}
-python=$("$root/benchmarks/python.sh" peers)
+python=$("$root/tools/python.sh" benchmarks/peers)
 cache=$("$root/tools/cache.sh")
 
 cd "$BUILD_WORKING_DIRECTORY"

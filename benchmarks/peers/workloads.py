@@ -91,6 +91,33 @@ def product(m: int, n: int, k: int) -> Callable[[], Arguments]:
     return lambda: [normal(m, k), normal(k, n, seed=1), empty(m, n)]
 
 
+def whole(*shape: int, seed: int = 0, dtype: str = "float32") -> Array:
+    """Small whole numbers, whose sums do not round."""
+    return holding(np.random.default_rng(seed).integers(-99, 100, shape), dtype)
+
+
+HELD_OUT: dict[str, Callable[[], Arguments]] = {
+    "diffusion": lambda: [whole(64, 260, 260), normal(64, 256, 256), empty(64, 256, 256)],
+    "layer_norm": lambda: [
+        *(normal(4096, 768, seed=i) for i in range(2)),
+        *(normal(768, seed=i) for i in range(2)),
+        empty(4096, 768),
+    ],
+    "nbody": lambda: [normal(3, 4096), picture(1, 4096)[0], empty(3, 4096)],
+    "nearest_centre": lambda: [
+        whole(32768, 32, dtype="int16"),
+        whole(64, 32, seed=1, dtype="int16"),
+        empty(32768, dtype="int32"),
+    ],
+    "opening": lambda: [uniform(H, W, dtype="uint8"), empty(H, W, dtype="uint8")],
+    "separable_conv": lambda: [
+        normal(114, 114, 128),
+        normal(3, 3, 128),
+        normal(128, 128),
+        empty(112, 112, 128),
+    ],
+}
+
 WORKLOADS = [
     Workload("attention", lambda: [*(normal(2048, 64, seed=i) for i in range(3)), empty(2048, 64)]),
     Workload("bilateral_grid", lambda: [picture(H, W), empty(H, W)]),
@@ -134,6 +161,10 @@ WORKLOADS = [
     Workload("spmv", lambda: sparse(500_000, 8_000_000), suits_adams2019=False),
     Workload("stencil_chain", lambda: [picture(H, W), empty(H, W)], defines={"STAGES": 32}),
     Workload("unsharp", lambda: [picture(3, H, W), 1.5, 1.0, empty(3, H, W)]),
+    *(
+        Workload(name, arguments, peers=(), tolerance=1e-4, held_out=True)
+        for name, arguments in HELD_OUT.items()
+    ),
     Workload("matmul_2048", product(2048, 2048, 2048), ("openblas",), "matmul"),
     Workload("matmul_1000x1023x997", product(1000, 1023, 997), ("openblas",), "matmul"),
     *(

@@ -192,7 +192,7 @@ void Graph::AddFunc(Node& node) {
   for (Step* step : node.steps) {
     FindRoles(*this, *step);
   }
-  node.home = ChooseHome(*this, notes_, node);
+  node.home = ChooseHome(*this, node);
   if (node.home != Node::Home::kMemory) {
     Inline(node);
     return;

@@ -7,10 +7,12 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "heddle/ir/expr.h"
@@ -112,7 +114,10 @@ struct Notes {
   std::set<std::string> kept;      // Funcs that exist to be stored.
   std::set<std::string> anchors;   // And those that exist to be at root.
   std::set<std::string> factored;  // Their last dimension counts the tasks.
-  std::set<std::string> far;       // If stored, they would be at root.
+  // The rows and columns, by name, of products that show only once their
+  // factors are inlined.
+  std::map<std::string, std::pair<std::string, std::string>> products;
+  std::set<std::string> far;  // If stored, they would be at root.
 };
 
 class Graph {
@@ -124,6 +129,7 @@ class Graph {
 
   sched::LoopTree& tree() const { return *tree_; }
   const Model& model() const { return model_; }
+  const Notes& notes() const { return notes_; }
   const Estimator& estimator() const { return estimator_; }
   const std::deque<Node>& nodes() const { return nodes_; }
   const std::deque<Step>& steps() const { return steps_; }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "heddle/passes/autoschedule/roles.h"
@@ -60,8 +61,7 @@ bool WouldBloat(const Node& node) {
 
 }  // namespace
 
-bool IsCheaperInlined(const Graph& graph, const Notes& notes,
-                      const Node& node) {
+bool IsCheaperInlined(const Graph& graph, const Node& node) {
   const Model& model = graph.model();
   const Step& body = *node.steps[0];
   const double terms = body.terms();
@@ -78,10 +78,13 @@ bool IsCheaperInlined(const Graph& graph, const Notes& notes,
     std::ranges::transform(use.access.indices(), std::back_inserter(point),
                            &Expr::id);
     const int leading = LeadingAxis(graph, *use.step);
+    const Stride stride = leading < 0 ? Stride::kUnit
+                                      : StrideOf(graph, use.access.at,
+                                                 use.step->axes[leading].var);
+    // A gather's loads are gathers too, but a long stride is only its
+    // storage's.
     const double load =
-        LoadCost(model, leading < 0 ? Stride::kUnit
-                                    : StrideOf(graph, use.access.at,
-                                               use.step->axes[leading].var));
+        LoadCost(model, stride == Stride::kLong ? Stride::kUnit : stride);
     if (points.insert(point).second) {
       inlined += use.step->points() * use.access.repeats *
                  ShareOfPoints(graph, use) * (operations + (loads - 1) * load);
@@ -89,16 +92,16 @@ bool IsCheaperInlined(const Graph& graph, const Notes& notes,
   }
   double stored =
       Volume(node.box) * (operations + loads + kNearStore) + model.entry();
-  if (notes.far.contains(node.name)) {
+  if (graph.notes().far.contains(node.name)) {
     stored += 2 * model.Traffic(node.bytes());
   }
   return inlined <= stored;
 }
 
-Home ChooseHome(const Graph& graph, const Notes& notes, const Node& node) {
+Home ChooseHome(const Graph& graph, const Node& node) {
   const Model& model = graph.model();
   const Step& body = *node.steps[0];
-  if (node.has_updates() || notes.kept.contains(node.name)) {
+  if (node.has_updates() || graph.notes().kept.contains(node.name)) {
     return Home::kMemory;
   }
   if (!node.is_ours) {
@@ -113,7 +116,7 @@ Home ChooseHome(const Graph& graph, const Notes& notes, const Node& node) {
   if (WouldBloat(node)) {
     return Home::kMemory;
   }
-  bool inlines = IsCheaperInlined(graph, notes, node);
+  bool inlines = IsCheaperInlined(graph, node);
   if (inlines && body.stage->reducer) {
     // Its own loops are worth more than a store, unless most of the box would
     // go unused, or all of it would go to memory and back for a few terms.
@@ -122,8 +125,8 @@ Home ChooseHome(const Graph& graph, const Notes& notes, const Node& node) {
       used += use.step->points() * use.access.repeats;
     }
     inlines =
-        4 * used < Volume(node.box) ||
-        (notes.far.contains(node.name) && body.terms() <= kMostInlinedTerms);
+        4 * used < Volume(node.box) || (graph.notes().far.contains(node.name) &&
+                                        body.terms() <= kMostInlinedTerms);
   }
   return model.Decide(node.name, "inline", inlines) ? Home::kInlined
                                                     : Home::kMemory;
@@ -134,7 +137,15 @@ std::optional<Product> HostTile(const Graph& graph, const Node& node) {
   if (node.uses.size() != 1 || node.stays_out || !body.stage->reducer) {
     return std::nullopt;
   }
-  const std::optional<Product> product = FindProduct(graph, body, 0);
+  std::optional<Product> product = FindProduct(graph, body, 0);
+  if (const auto noted = graph.notes().products.find(node.name);
+      noted != graph.notes().products.end() && !body.name.empty()) {
+    auto find = [&](const std::string& name) {
+      return static_cast<int>(std::ranges::find(body.axes, name, &Axis::name) -
+                              body.axes.begin());
+    };
+    product = {find(noted->second.first), find(noted->second.second)};
+  }
   const auto& [host, access] = node.uses[0];
   if (!product || host->name.empty() || host->stage->reducer ||
       access.repeats != 1 || access.accumulator != nullptr) {

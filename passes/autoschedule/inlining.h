@@ -10,10 +10,10 @@
 namespace heddle::autoschedule {
 
 // The node's consumers have been settled, and its inputs have not.
-Node::Home ChooseHome(const Graph& graph, const Notes& notes, const Node& node);
+Node::Home ChooseHome(const Graph& graph, const Node& node);
 
 // By the cost model alone, for a func with no updates.
-bool IsCheaperInlined(const Graph& graph, const Notes& notes, const Node& node);
+bool IsCheaperInlined(const Graph& graph, const Node& node);
 
 // If the node is a product that one step reads point by point: the axes of
 // that step that are its rows and columns.

@@ -147,7 +147,8 @@ int FirstReduction(const Step& step) {
   return found;
 }
 
-bool CacheProduct(const Step& step, Draft& draft, Notes& notes) {
+bool CacheProduct(const Step& step, const Product& product, Draft& draft,
+                  Notes& notes) {
   const std::string name = draft.NewStage(step.name + "_acc");
   Chain chain(step);
   if (step.stage->reducer) {
@@ -161,6 +162,8 @@ bool CacheProduct(const Step& step, Draft& draft, Notes& notes) {
     return false;
   }
   notes.kept.insert(step.node->name);
+  notes.products[name] = {step.axes[product.row].name,
+                          step.axes[product.column].name};
   return draft.Try(chain.Makes(name));
 }
 
@@ -224,9 +227,9 @@ bool SplitReductions(const Graph& graph, Draft& draft, Notes& notes) {
         !step.carries()) {
       continue;
     }
-    changed |= FindProduct(graph, step, step.first)
-                   ? CacheProduct(step, draft, notes)
-                   : step.first == 0 && Factor(graph, step, draft, notes);
+    const std::optional<Product> product = FindProduct(graph, step, step.first);
+    changed |= product ? CacheProduct(step, *product, draft, notes)
+                       : step.first == 0 && Factor(graph, step, draft, notes);
   }
   return changed;
 }
@@ -249,7 +252,7 @@ bool RevisitRoots(const Graph& graph, std::span<const Group> groups,
     }
     notes.far.insert(node.name);
     if (!node.has_updates()) {
-      changed |= IsCheaperInlined(graph, notes, node);
+      changed |= IsCheaperInlined(graph, node);
       continue;
     }
     double slices = 1;

@@ -9,6 +9,7 @@
 
 #include "heddle/passes/autoschedule/roles.h"
 #include "heddle/passes/autoschedule/stride.h"
+#include "heddle/passes/schedule/reducers.h"
 
 namespace heddle::autoschedule {
 namespace {
@@ -116,7 +117,10 @@ void ChooseJam(const Graph& graph, const Step& step, Shape& shape) {
   const int axis = outer[outer.size() - 2];
   const double shared = SharedLoads(step, axis);
   if (shared > 0 && !step.Bounds(axis) &&
-      model.Decide(step.name, "jam", shared >= kLeastSharedLoads)) {
+      model.Decide(step.name, "jam",
+                   shared >= std::max(kLeastSharedLoads,
+                                      0.6 * static_cast<double>(
+                                                step.work.accesses.size())))) {
     shape.jam = axis;
     shape.rows = 4;
     shape.shares_loads = true;
@@ -158,8 +162,18 @@ double CostAlong(const Graph& graph, const Step& step, int axis) {
     return (cost + stores) * model.scalar();
   }
   const Axis& along = step.axes[axis];
+  // Lanes take their turns at an `argmax`.
+  if (along.index->reduces && !sched::CombinerOf(*step.stage->reducer)) {
+    cost += 2 * model.scalar();
+  }
   for (const Access& access : step.work.accesses) {
-    cost += access.repeats *
+    // What no ordered loop moves is loaded before them.
+    const bool is_fixed =
+        std::none_of(step.axes.begin() + step.first, step.axes.end(),
+                     [&](const Axis& other) {
+                       return !other.is_free() && Uses(access.at, other.var);
+                     });
+    cost += access.repeats / (is_fixed ? step.terms() : 1) *
             (TransposingAxis(graph, step, access, axis) >= 0
                  ? kTransposedLoad
                  : LoadCost(model, StrideOf(graph, access.at, along.var)));
@@ -212,7 +226,7 @@ Shape ChooseShape(const Graph& graph, const Step& step, int first) {
     }
     // So do the steps of a polynomial.
     if (step.work.operations >=
-            4.0 * static_cast<double>(step.work.accesses.size()) + 12 &&
+            3.0 * static_cast<double>(step.work.accesses.size()) + 12 &&
         step.work.size < 40) {
       shape.width = std::max<int64_t>(shape.width, int64_t{2} * model.lanes());
     }
@@ -227,6 +241,9 @@ Shape ChooseShape(const Graph& graph, const Step& step, int first) {
 }
 
 Shape Narrowed(const Graph& graph, const Step& step, Shape shape) {
+  if (shape.vector >= 0 && step.axes[shape.vector].trips == 1) {
+    return {.tiny = shape.tiny};
+  }
   if (shape.vector >= 0) {
     const Axis& axis = step.axes[shape.vector];
     shape.width = std::min(

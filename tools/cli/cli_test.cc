@@ -144,9 +144,23 @@ TEST_F(CliTest, TunePrintsAScheduleWhenTimeIsUpOrOnInterrupt) {
       2, {{tune + "0", "above 0"}, {tune + "1 -t interp", "nothing of speed"}});
 }
 
+TEST_F(CliTest, FmtChangesAllFilesOrNone) {
+  const std::string untidy = "const N=3 # Three.";
+  const std::string tidy = "const N = 3  # Three.\n";
+  Write("one.hd", untidy);
+  Write("two.hd", "const = ");
+  EXPECT_EQ(Output("fmt - <one.hd"), tidy);
+  ExpectFailures(1, {{"fmt -w one.hd two.hd", "two.hd:1:"},
+                     {"fmt --check one.hd", "not formatted: one.hd"},
+                     {"show k.hd -k add --html k.hd", "would replace"}});
+  EXPECT_EQ(Read("one.hd"), untidy);
+  EXPECT_EQ(Output("fmt -w one.hd") + Output("fmt --check one.hd"), "");
+  EXPECT_EQ(Read("one.hd"), tidy);
+}
+
 TEST_F(CliTest, EveryCommandHasHelp) {
   for (const std::string name :
-       {"run", "check", "show", "opt", "bench", "tune", "targets"}) {
+       {"run", "check", "show", "opt", "bench", "tune", "fmt", "targets"}) {
     EXPECT_THAT(Output("--help"), HasSubstr(name));
     EXPECT_THAT(Output(name + " --help"), StartsWith("usage: heddle " + name));
   }

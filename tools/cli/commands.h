@@ -14,6 +14,7 @@ Command CompileCommand();
 Command OptCommand();
 Command BenchCommand();
 Command TuneCommand();
+Command FmtCommand();
 Command LayoutCommand();
 Command TargetsCommand();
 Command ConformCommand();

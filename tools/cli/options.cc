@@ -166,6 +166,12 @@ constexpr auto kFlags = std::to_array<Flag>({
     {Command::kStage, "", "--stage", "STAGE", "a stage's name",
      "schedule, loops (default), a pass, lowered, code or asm",
      SetText<&Options::stage>},
+    {Command::kStage, "", "--html", "OUT", "a file's name",
+     "writes a page with every stage, linked", SetText<&Options::html>},
+    {Command::kFiles, "-w", "--write", "", "", "changes the files in place",
+     SetTrue<&Options::writes>},
+    {Command::kFiles, "", "--check", "", "", "fails if a file would change",
+     SetTrue<&Options::checks>},
     {Command::kTiming, "", "--runs", "N", "a whole number from 1 up",
      "times exactly this many runs", SetRuns},
     {Command::kTiming, "", "--json", "", "", "prints the times as JSON",
@@ -283,6 +289,10 @@ absl::Status ParseWord(const Command& command, std::string_view word,
     options.file = word;
     return absl::OkStatus();
   }
+  if (Takes(command, Command::kFiles)) {
+    options.files.emplace_back(word);
+    return absl::OkStatus();
+  }
   if (Takes(command, Command::kExpression) && !options.expression) {
     options.expression = word;
     return absl::OkStatus();
@@ -324,6 +334,7 @@ std::string Help(const Command& command) {
   std::string text =
       absl::StrCat("usage: heddle ", command.name,
                    Takes(command, Command::kProgram) ? " FILE" : "",
+                   Takes(command, Command::kFiles) ? " FILE..." : "",
                    Takes(command, Command::kData) ? " [NAME=VALUE]..." : "",
                    Takes(command, Command::kExpression) ? " EXPRESSION" : "",
                    command.takes != 0 ? " [FLAG]..." : "", "\n\n",

@@ -45,6 +45,11 @@ struct Options {
   std::string function_name;
 
   std::string stage = "loops";
+  std::string html;
+
+  std::vector<std::string> files;
+  bool writes = false;
+  bool checks = false;
 
   std::string ir_output;
   std::set<std::string> dumps;  // Passes' names, or "all".
@@ -82,6 +87,7 @@ struct Command {
     kSuite = 128,
     kHints = 256,
     kTuning = 512,
+    kFiles = 1024,  // FILE..., to format.
   };
 
   std::string_view name;

@@ -58,7 +58,7 @@ CHECKS: dict[str, tuple[Callable[[Path], bool], Callable[[list[Path], bool], boo
     "clang-format": (lambda path: path.suffix in (*C_FAMILY, ".proto"), clang_format),
     "buildifier": (is_starlark, buildifier),
     "shellcheck": (is_shell, shellcheck),
-    "ruff": (lambda path: path.suffix == ".py", ruff),
+    "ruff": (lambda path: path.suffix in (".py", ".pyi"), ruff),
     "mypy": (is_product_python, mypy),
     "layering": (is_starlark, lambda _files, _fix: layering.check()),
     "clang-tidy": (lambda path: path.suffix in C_FAMILY, lambda files, _fix: tidy.check(files)),

@@ -36,7 +36,7 @@ def compilations() -> list[Compilation]:
     for action in graph["actions"]:
         arguments = [word for word in action["arguments"] if word not in GCC_ONLY_FLAGS]
         source = arguments[arguments.index("-c") + 1]
-        if not source.startswith("bazel-out/"):
+        if not source.startswith(("bazel-out/", "external/")):
             found[source] = Compilation(Path(source), labels[action["targetId"]], arguments)
 
     # The execution root's links come and go with each build, so the commands
