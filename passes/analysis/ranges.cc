@@ -363,13 +363,15 @@ Kernel WithRanges(const Kernel& kernel, std::shared_ptr<Context> context,
   return copy;
 }
 
-Kernel WithRanges(const Kernel& kernel) {
+Kernel WithRanges(const Kernel& kernel, const ExprMap<ValueRange>& narrower) {
   const auto context = std::make_shared<Context>();
   const std::vector<Expr> wide = WideScalars(kernel);
   ExprMap<Expr> given;
   auto give = [&](Expr var) {
     ValueRange range = var.range();
-    if (std::ranges::count(wide, var) > 0) {
+    if (narrower.contains(var)) {
+      range = narrower.at(var);
+    } else if (std::ranges::count(wide, var) > 0) {
       range = {std::max<Int128>(range.min, -kSizeLimit), kSizeLimit - 1};
     }
     given.try_emplace(var, context->NewVar(var.name(), var.type(), range));

@@ -21,8 +21,10 @@ namespace heddle {
 Kernel WithRanges(const Kernel& kernel, std::shared_ptr<Context> context,
                   const ExprMap<Expr>& given);
 
-// The same in a new context, for calls in which the wide scalars are small.
-Kernel WithRanges(const Kernel& kernel);
+// The same in a new context, for calls in which the wide scalars are small, and
+// the sizes and scalars of `narrower` keep to those ranges.
+Kernel WithRanges(const Kernel& kernel,
+                  const ExprMap<ValueRange>& narrower = {});
 
 // The i64 and u64 scalar parameters that reach an index, a loop bound, a shape
 // or a condition of an `if`, `where` or `assume` with their whole range, where

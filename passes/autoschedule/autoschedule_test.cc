@@ -165,9 +165,9 @@ TEST(AutoscheduleTest, LeavesCarriedLoopsInOrder) {
 
 TEST(AutoscheduleTest, CompletesWhatTheUserLeaves) {
   const std::string blur = Example("blur");
-  EXPECT_THAT(Chosen(blur, Wide(), "out.parallel(y, 3); auto()"),
-              AllOf(HasSubstr("out.parallel(y, 3)\n"),
-                    HasSubstr("rows.compute_root()")));
+  EXPECT_THAT(Chosen(Example("softmax"), Wide(), "out.parallel(r, 3); auto()"),
+              AllOf(HasSubstr("out.parallel(r, 3)\n"),
+                    HasSubstr("scale.compute_root()")));
   EXPECT_EQ(Chosen(blur, Wide(), "edge.compute_at(out, y); auto()"),
             "schedule s for blur {\n  edge.compute_at(out, y)\n}\n");
   EXPECT_THAT(

@@ -270,11 +270,17 @@ absl::StatusOr<Function> LowerProposals(const Kernel& kernel,
   const Schedule open = schedule;
   autoschedule::Options automatic = options.automatic;
   automatic.machine.has_grid = options.for_grid;
+  ExprMap<ValueRange> ranges;
+  for (const lower::Limit& limit :
+       lower::ChooseLimits(kernel, WithRanges(kernel))) {
+    ranges[limit.var] = limit.range();
+  }
+  const Kernel scheduled = WithRanges(kernel, ranges);
   absl::StatusOr<Function> function;
   for (const auto ambition : {kFull, kCautious, kPlain, kNone}) {
-    HEDDLE_ASSIGN_OR_RETURN(
-        schedule, autoschedule::Propose(kernel, open, automatic, options.strict,
-                                        ambition));
+    HEDDLE_ASSIGN_OR_RETURN(schedule,
+                            autoschedule::Propose(scheduled, open, automatic,
+                                                  options.strict, ambition));
     function = LowerVariants(kernel, schedule, options, true);
     if (!absl::IsInvalidArgument(function.status())) {
       return function;

@@ -81,8 +81,9 @@ class Layout:
 
     def __call__(self, *coordinate: Coordinate) -> "int | Layout":
         """An offset; or a slice, if the coordinate has a None in it."""
-        text = f"{self}({','.join(map(spell, coordinate))})"
-        kind, value = _core.evaluate_layout(text)
+        point = coordinate[0] if len(coordinate) == 1 else coordinate
+        function = "slice" if "_" in spell(point) else "at"
+        kind, value = _core.evaluate_layout(self._text_of(function, point))
         return Layout(value) if "layout" in kind else int(value)
 
     def __getitem__(self, mode: int) -> "Layout":

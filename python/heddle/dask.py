@@ -44,6 +44,12 @@ class Stencil:
             if p.name in self.cut and self.cut[p.name].dtype != DTYPES[p.type]:
                 raise Error(f"error: `{p.name}` is {p.type}, but has {self.cut[p.name].dtype}")
         self.shape = self.shape_for(self.first.shape)
+        # Around one point, far from any edge.
+        rank = len(self.shape)
+        middle = 1 << (40 // max(rank, 2) - 1)
+        self.check_margins((2 * middle,) * rank)
+        around = self.reach((range(middle, middle + 1),) * rank, (2 * middle,) * rank)
+        self.halo = [range(span.start - middle, span.stop - middle) for span in around]
 
     def described(self, shape: tuple[int, ...]) -> dict[str, Any]:
         arrays = {p.name for p in self.kernel.parameters if p.role != "scalar"}
@@ -58,25 +64,41 @@ class Stencil:
             raise self.refusal("its outputs must have one shape, of the inputs' rank")
         return shapes.pop()
 
+    def check_margins(self, shape: tuple[int, ...]) -> None:
+        margins = np.subtract(shape, self.shape_for(shape))
+        if np.any(margins != np.subtract(self.first.shape, self.shape)):
+            raise self.refusal("its outputs do not grow in step with its inputs")
+
     def refusal(self, reason: str) -> Error:
         return Error(f"error: `{self.kernel.name}` is not a stencil: {reason}")
 
+    def reach(self, box: Box, shape: tuple[int, ...]) -> Box:
+        """What the outputs in `box` read of inputs of that shape, with `box` itself."""
+        wanted = {p.name: box for p in self.outputs}
+        bounds = self.kernel.input_bounds(wanted, **self.described(shape))
+        # An output with no border is smaller than its input, by the same at every size.
+        margins = np.subtract(self.first.shape, self.shape).tolist()
+        own = tuple(range(s.start, s.stop + n) for s, n in zip(box, margins, strict=True))
+        boxes = [own, *(found for name in self.cut if (found := bounds[name]))]
+        return tuple(
+            range(min(s.start for s in spans), max(s.stop for s in spans))
+            for spans in zip(*boxes, strict=True)
+        )
+
     def window(self, box: Box) -> Box:
         """The part of the inputs from which the kernel computes `box`, and maybe more."""
-        wanted = {p.name: box for p in self.outputs}
-        bounds = self.kernel.input_bounds(wanted, **self.described(self.first.shape))
-        needed = [found for name in self.cut if (found := bounds[name])]
         window = []
-        for d, span in enumerate(box):
-            # An output with no border is smaller than its input, by the same at every size.
-            spans = [range(span.start, span.stop + self.first.shape[d] - self.shape[d])]
-            spans += [found[d] for found in needed]
-            stop = min(max(s.stop for s in spans), self.first.shape[d])
-            window.append(range(min(s.start for s in spans), stop))
-        extents = tuple(map(len, window))
-        margins = np.subtract(extents, self.shape_for(extents))
-        if np.any(margins != np.subtract(self.first.shape, self.shape)):
-            raise self.refusal("its outputs do not grow in step with its inputs")
+        needed = self.reach(box, self.first.shape)
+        for span, halo, need, size in zip(box, self.halo, needed, self.first.shape, strict=True):
+            start, stop = span.start + halo.start, span.stop + halo.stop - 1
+            if start < 0 or stop > size:
+                # A border turns reads back, or sends them to the far edge, which must then be
+                # the window's too.
+                is_near = start - len(halo) <= need.start and need.stop <= stop + len(halo)
+                spare = 2 * len(halo) if is_near else size
+                start, stop = start - spare, stop + spare
+            window.append(range(max(min(start, need.start), 0), min(max(stop, need.stop), size)))
+        self.check_margins(tuple(map(len, window)))
         return tuple(window)
 
     def runner(self, box: Box, window: Box) -> Callable[..., list[Any]]:

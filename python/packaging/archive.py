@@ -5,7 +5,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from bundle import build
+from bundle import COMMAND, build
 from heddle_backend import STEM
 
 
@@ -16,7 +16,7 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{STEM}-linux-x86_64.tar.gz"
     with tempfile.TemporaryDirectory() as scratch:
-        build({"//tools:heddle": "bin/heddle"}, Path(scratch, STEM))
+        build(COMMAND, Path(scratch, STEM))
         with tarfile.open(path, "w:gz", compresslevel=6) as archive:
             archive.add(Path(scratch, STEM), STEM)
     print(path)

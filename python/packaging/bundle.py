@@ -11,6 +11,10 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+COMMAND = {
+    "//tools:launcher": "bin/heddle",
+    "//tools:libheddle_command.so": "lib/libheddle_command.so",
+}
 # The C library's own, which every machine has.
 SYSTEM = re.compile(r"(ld-linux|lib(c|m|dl|rt|pthread|util)\.so)")
 
@@ -63,7 +67,8 @@ def gather(built: dict[Path, Path], folder: Path) -> None:
         words = ["--set-soname", copy.name] if copy.parent == folder else []
         for needed in patchelf("--print-needed", copy).split():
             words += ["--replace-needed", needed, names[needed]] if needed in names else []
-        patchelf(*words, copy)
+        if words:
+            patchelf(*words, copy)
         path = f"$ORIGIN/{os.path.relpath(folder, copy.parent)}"
         patchelf("--force-rpath", "--set-rpath", path, copy)
 

@@ -11,7 +11,7 @@ import tomllib
 import zipfile
 from pathlib import Path
 
-from bundle import ROOT, build
+from bundle import COMMAND, ROOT, build
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 STEM = f"{PROJECT['name']}-{PROJECT['version']}"
@@ -59,7 +59,7 @@ def build_wheel(
         shutil.copytree(
             ROOT / "python/heddle", package, ignore=shutil.ignore_patterns("__pycache__")
         )
-        build({"//python:_core.so": "_core.so", "//tools:heddle": "bin/heddle"}, package)
+        build({"//python:_core.so": "_core.so", **COMMAND}, package)
         record = f"{prepare_metadata_for_build_wheel(scratch)}/RECORD"
         with zipfile.ZipFile(Path(wheel_directory, name), "w", zipfile.ZIP_DEFLATED) as wheel:
             lines = [f"{record},,\n"]

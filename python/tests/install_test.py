@@ -26,12 +26,12 @@ def test_the_manuals_examples(page):
 
 
 def test_the_command():
-    assert "agree" in run("heddle", "run", "examples/blur.hd", "--verify")
+    assert "verified" in run("heddle", "run", "examples/blur.hd", "--verify")
 
 
 def test_needs_nothing_of_the_build_environment():
     package = Path(heddle.__file__).parent
-    for program in ("_core.so", "bin/heddle"):
+    for program in ("_core.so", "bin/heddle", "lib/libheddle_command.so"):
         for name, path in re.findall(r"(\S+) => (\S+)", run("ldd", package / program)):
             assert path.startswith(str(package)) or re.match(r"lib(c|m|dl|rt|pthread)\.so", name)
 

@@ -177,7 +177,7 @@ function drawGraph() {
       });
       return node;
     });
-    const width = Math.max(70, ...nodes.map((node) => node.getBBox().width)) + 10;
+    const width = Math.max(70, ...nodes.map((node) => node.getBBox().width)) + 22;
     column.forEach((stage, row) => {
       stage.box = { x, y: margin + row * (height + margin), width };
       nodes[row].setAttribute("transform", `translate(${x} ${stage.box.y})`);
