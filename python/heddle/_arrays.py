@@ -34,7 +34,7 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Any:
 
 def library_of(like: Any, name: str, kind: str) -> Any:
     module = sys.modules.get(name)
-    return module if module and isinstance(like, getattr(module, kind)) else None
+    return module if module and isinstance(like, getattr(module, kind, ())) else None
 
 
 def maker_of(like: Any, extents: list[int], element: str) -> Maker:
