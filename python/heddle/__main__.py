@@ -7,7 +7,7 @@ from typing import NoReturn
 
 
 def main() -> NoReturn:
-    program = Path(__file__).parent / "bin" / "heddle"
+    program = str(Path(__file__).parent / "bin" / "heddle")
     os.execv(program, [program, *sys.argv[1:]])
 
 

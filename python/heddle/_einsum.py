@@ -12,7 +12,7 @@ Indices = tuple[str, ...]
 
 
 def parse(subscripts: str, ranks: list[int]) -> tuple[list[Indices], Indices]:
-    """The indices of each operand and of the result. Those of `...` are e0, e1, ... from its end."""
+    """The operands' indices and the result's. Those of `...` are e0, e1, ... from its end."""
     term = r"[A-Za-z]*(?:\.\.\.)?[A-Za-z]*"
     text = subscripts.replace(" ", "")
     if not re.fullmatch(rf"{term}(,{term})*(->{term})?", text):

@@ -8,9 +8,9 @@ from . import _core
 from ._core import Error
 
 Nested: TypeAlias = "int | tuple[Nested, ...]"
-Coordinate: TypeAlias = "int | None | tuple[Coordinate, ...]"
+Coordinate: TypeAlias = "int | tuple[Coordinate, ...] | None"
 # A layout, a shape, or a tuple with one of those or None for each leading mode.
-Tiler: TypeAlias = "Layout | int | None | tuple[Tiler, ...]"
+Tiler: TypeAlias = "Layout | int | tuple[Tiler, ...] | None"
 
 
 def spell(value: Tiler) -> str:

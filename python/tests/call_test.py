@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-AXPY = "kernel axpy(a: f32[H, W], b: f32[H, W], k: f32) -> (c: f32[H, W]) { c[y, x] = k * a[y, x] + b[y, x] }"
+AXPY = """kernel axpy(a: f32[H, W], b: f32[H, W], k: f32) -> (c: f32[H, W]) {
+  c[y, x] = k * a[y, x] + b[y, x]
+}"""
 A = np.arange(6 * 20, dtype=np.float32).reshape(6, 20)
 
 
@@ -82,7 +84,8 @@ def test_other_libraries(axpy, library):
 
 def test_several_outputs_and_inouts():
     kernel = heddle.compile(
-        """kernel k(inout seen: u64[], n: i32, big: u64, flip: bool) -> (a: i16[n], out: bool[n, 2]) {
+        """kernel k(inout seen: u64[], n: i32, big: u64, flip: bool)
+            -> (a: i16[n], out: bool[n, 2]) {
           seen[] += big; a[i] = i16(i); out[i, j] = flip
         }"""
     )

@@ -41,7 +41,8 @@ def test_lives_with_halide_and_pocl(modules):
     script = f"""if True:
         import {modules}, numpy as np
         def ours(target):
-            double = heddle.compile("kernel k(a: i32[N]) -> (b: i32[N]) {{ b[i] = 2 * a[i] }}", target=target)
+            source = "kernel k(a: i32[N]) -> (b: i32[N]) {{ b[i] = 2 * a[i] }}"
+            double = heddle.compile(source, target=target)
             assert double(np.arange(9, dtype=np.int32))[8] == 16
         ours("cpu")
         f, x = halide.Func(), halide.Var()

@@ -15,9 +15,11 @@ pytestmark = pytest.mark.skipif(BROWSER is None, reason="not installed: chromium
 
 # Clicks a stage in the graph, and reports what is lit.
 PROBE = """<script>
-document.querySelector('#graph [data-stage="%s"]').dispatchEvent(new MouseEvent("click", {bubbles: true}));
-const texts = (query) => [...document.querySelectorAll(query)].map((e) => e.textContent).join("\\n");
-const seen = {node: texts("#graph .chosen text"), about: texts("#about"), text: texts("#source .lines div")};
+const click = new MouseEvent("click", {bubbles: true});
+document.querySelector('#graph [data-stage="%s"]').dispatchEvent(click);
+const texts = (q) => [...document.querySelectorAll(q)].map((e) => e.textContent).join("\\n");
+const seen = {node: texts("#graph .chosen text"), about: texts("#about")};
+seen.text = texts("#source .lines div");
 for (const id of ["source", "schedule", "loops", "later"]) seen[id] = texts(`#${id} .chosen`);
 seen.passes = texts("option");
 seen.fetched = performance.getEntriesByType("resource").length;

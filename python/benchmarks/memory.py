@@ -1,12 +1,11 @@
-"""Shows whether memory stays flat, and runs an array past 2^31 elements. Needs `heddle` and 5 GB."""
+"""Shows if memory stays flat, and runs an array past 2^31 elements. Needs `heddle` and 5 GB."""
 
 import os
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np  # type: ignore[import-not-found]
-
 import heddle
+import numpy as np  # type: ignore[import-not-found]
 
 STENCIL = """kernel k(a: u8[H, W]) -> (b: u8[H, W], total: i64[]) {
   func across[y, x] = repeat_edge(a)[y, x - 1] / 3 + repeat_edge(a)[y, x + 1] / 3 + %d

@@ -3,9 +3,8 @@
 import statistics
 import timeit
 
-import numpy as np  # type: ignore[import-not-found]
-
 import heddle
+import numpy as np  # type: ignore[import-not-found]
 
 CALLS, ROUNDS = 20_000, 15
 
