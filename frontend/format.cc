@@ -57,6 +57,7 @@ class Formatter {
     bool is_block = false;
     size_t outside = 0;  // The indent of the statement or line that opens it.
     size_t inside = 0;
+    bool is_splice = false;
   };
 
   size_t Column() const { return out_.size() - (out_.rfind('\n') + 1); }
@@ -112,8 +113,10 @@ class Formatter {
   bool IsSpaced(const Token& token) const {
     const Token& last = *last_;
     const bool were_apart = last.end() != token.begin;
-    // Here a space may change the meaning: `g$l`, `g.0`, `1. ..2` and `min=`.
+    // Here a space may change the meaning: `g$l`, `g$(l)x`, `g.0`, `1. ..2` and
+    // `min=`.
     if (token.Is("$") || last.Is("$") ||
+        (is_after_splice_ && token.kind == Kind::kName) ||
         (last.kind == Kind::kName && token.kind == Kind::kNumber) ||
         (token.Is("..") && last.text.ends_with('.')) ||
         (last.text.ends_with('.') && token.text.starts_with('.')) ||
@@ -144,13 +147,15 @@ class Formatter {
       out_ += ' ';
     }
     out_ += token.text;
+    is_after_splice_ = closes && open_.back().is_splice;
     if (closes) {
       open_.pop_back();
     } else if (token.Is("{")) {
       const size_t outside = open_.empty() ? 0 : open_.back().inside;
       open_.push_back({true, outside, outside + kIndent});
     } else if (Opens(token)) {
-      open_.push_back({false, line_indent_, Column()});
+      open_.push_back(
+          {false, line_indent_, Column(), last_ != nullptr && last_->Is("$")});
     }
     const bool is_sign = token.Is("-") || token.Is("+") || token.Is("~");
     is_after_prefix_ = is_sign && (last_ == nullptr || !EndsValue(*last_));
@@ -170,6 +175,7 @@ class Formatter {
   bool is_after_token_ = false;  // And not after a line of comment.
   bool is_after_prefix_ = false;
   bool is_after_member_ = false;
+  bool is_after_splice_ = false;
 };
 
 std::vector<std::string_view> Spellings(std::span<const Token> tokens) {
@@ -194,7 +200,8 @@ absl::StatusOr<std::string> Format(Source source) {
   const auto after = std::make_shared<const Source>(
       Source{before->path, Formatter(before->text, tokens).Run()});
   const absl::StatusOr<std::vector<Token>> again = frontend::Lex(after);
-  if (!again.ok() || Spellings(*again) != Spellings(tokens)) {
+  if (!again.ok() || Spellings(*again) != Spellings(tokens) ||
+      !frontend::ParseFile(*after).ok()) {
     return absl::InternalError("formatting would change " + before->path);
   }
   return after->text;

@@ -55,6 +55,11 @@ schedule s for k {
       neat);
 }
 
+TEST(FormatTest, KeepsASplicedNameWhole) {
+  const std::string text = "def f(a) = a$(1)b or a$(1) and a\n";
+  EXPECT_EQ(Formatted(text), text);
+}
+
 TEST(FormatTest, RefusesASyntaxError) {
   EXPECT_THAT(Formatted("kernel k( {"), testing::StartsWith("k.hd:1:"));
   EXPECT_EQ(Formatted("\n\n"), "");

@@ -34,7 +34,7 @@ class BorrowedArray {
   Py_buffer buffer_ = {};
   nanobind::object capsule_;
   absl::InlinedVector<int64_t, 12> numbers_;  // The shape, then the strides.
-  DLTensor tensor_ = {};
+  DLTensor tensor_ = {.device = {kDLCPU, 0}};
   bool is_read_only_ = false;
 };
 

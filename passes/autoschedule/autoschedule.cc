@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -103,7 +102,8 @@ class Planner {
 
  private:
   void Analyse() {
-    graph_.emplace(draft_.Snapshot(), model_, notes_, options_.sizes);
+    graph_ = std::make_unique<Graph>(draft_.Snapshot(), model_, notes_,
+                                     options_.sizes);
   }
 
   void FormGroups() {
@@ -121,7 +121,7 @@ class Planner {
   Model model_;
   Draft& draft_;
   Notes notes_;
-  std::optional<Graph> graph_;
+  std::unique_ptr<Graph> graph_;
   std::vector<Shape> shapes_;
   std::vector<Group> groups_;
 };

@@ -321,8 +321,8 @@ void Graph::Inline(const Node& node) {
     std::erase_if(user.work.accesses, [&](const Access& access) {
       return access.at == use.access.at;
     });
-    if (in_registers) {
-      user.tile = *HostTile(*this, node);
+    if (const auto tile = in_registers ? HostTile(*this, node) : std::nullopt) {
+      user.tile = *tile;
       user.accumulators.push_back(&node);
     }
     ExprMap<Expr> arguments;

@@ -64,7 +64,7 @@ Chain ShareTerms(const Graph& graph, const Step& step, const Shape& shape,
   const int64_t threads = BlockThreads(graph.model());
   const Axis& terms = step.axes[axis];
   const bool by_warps =
-      results >= 1024 && threads >= 4 * kWarp && !Scatters(step);
+      results >= 1024 && threads >= int64_t{4} * kWarp && !Scatters(step);
   Chain chain(step);
   if (!step.stage->reducer) {
     chain.Add(kAtomic);
@@ -192,8 +192,7 @@ std::optional<std::string> ScheduleGridLoops(const Graph& graph,
   }
   for (const bool fuses : {true, false}) {
     Chain chain(step);
-    const std::string block =
-        SpreadResults(graph, step, shape, outer, fuses, chain);
+    std::string block = SpreadResults(graph, step, shape, outer, fuses, chain);
     if (draft.Try(chain)) {
       if (shape.transposes && !graph.model().cautious) {
         StageTransposed(graph, step, shape, block, draft);

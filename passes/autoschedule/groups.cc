@@ -442,11 +442,11 @@ Group BestGroup(const Graph& graph, Prices& prices, const Node& anchor) {
   const bool has_columns =
       outer.back() == shape.vector && outer[strip.position] != shape.vector;
   const double columns = has_columns ? step.axes[shape.vector].trips : 0;
-  for (double width = columns / 2; width >= 512; width /= 2) {
+  for (int parts = 2; parts <= 1024 && columns / parts >= 512; parts *= 2) {
     for (const int64_t taller : {1, 2}) {
       weigh({strip.position, strip.outside, strip.height * taller,
              static_cast<int64_t>(
-                 RoundUp(width, static_cast<double>(shape.width)))});
+                 RoundUp(columns / parts, static_cast<double>(shape.width)))});
     }
   }
   Tile chosen = best.tile;

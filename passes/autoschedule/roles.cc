@@ -50,7 +50,7 @@ bool OwnsSlice(const Step& step, Expr var) {
 Role RoleAlone(const Step& step, int a, bool strict) {
   const sched::Stage& stage = *step.stage;
   const Expr var = step.axes[a].var;
-  if (step.axes[a].index->reduces) {
+  if (stage.reducer && step.axes[a].index->reduces) {
     const std::optional<Op> op = sched::CombinerOf(*stage.reducer);
     return !op || sched::Commutes(*op, stage.term.type(), strict)
                ? Role::kReduction

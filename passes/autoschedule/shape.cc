@@ -163,7 +163,8 @@ double CostAlong(const Graph& graph, const Step& step, int axis) {
   }
   const Axis& along = step.axes[axis];
   // Lanes take their turns at an `argmax`.
-  if (along.index->reduces && !sched::CombinerOf(*step.stage->reducer)) {
+  const auto reducer = step.stage->reducer;
+  if (reducer && along.index->reduces && !sched::CombinerOf(*reducer)) {
     cost += 2 * model.scalar();
   }
   for (const Access& access : step.work.accesses) {

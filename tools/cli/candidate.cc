@@ -112,9 +112,10 @@ bool Referee::GivesAnswer() const {
   });
 }
 
-absl::Status Referee::Duel(const std::shared_ptr<Executable>& challenger,
+absl::Status Referee::Duel(const Candidate& rival,
+                           const std::shared_ptr<Executable>& challenger,
                            Verdict& verdict) const {
-  HEDDLE_ASSIGN_OR_RETURN(const Built built, Write(*fastest_));
+  HEDDLE_ASSIGN_OR_RETURN(const Built built, Write(rival));
   HEDDLE_ASSIGN_OR_RETURN(const std::shared_ptr<Executable> holder,
                           Compile(job_.program().kernel, built.schedule,
                                   CompileOptionsOf(job_.options())));
@@ -165,7 +166,7 @@ absl::StatusOr<Verdict> Referee::Measure(const Candidate& candidate,
   }
   verdict.kind = fastest_ ? Kind::kSlower : Kind::kFaster;
   if (fastest_ && verdict.seconds < kClose * fastest_seconds_) {
-    HEDDLE_RETURN_IF_ERROR(Duel(executable, verdict));
+    HEDDLE_RETURN_IF_ERROR(Duel(*fastest_, executable, verdict));
   }
   return verdict;
 }

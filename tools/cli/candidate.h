@@ -63,7 +63,8 @@ class Referee {
   // These two run in the child. The first one's results go to `answer`.
   absl::StatusOr<Verdict> Measure(const Candidate& candidate,
                                   std::string& answer) const;
-  absl::Status Duel(const std::shared_ptr<Executable>& challenger,
+  absl::Status Duel(const Candidate& rival,
+                    const std::shared_ptr<Executable>& challenger,
                     Verdict& verdict) const;
   bool GivesAnswer() const;
 

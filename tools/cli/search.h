@@ -14,6 +14,7 @@
 
 namespace heddle::cli {
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): a search can be repeated.
 class Search {
  public:
   // From a decision to an option, or to the count of its options.
@@ -33,7 +34,7 @@ class Search {
   std::vector<Move> pending_;  // The last goes first.
   std::map<Move, int> tries_;
   std::set<Decisions> seen_;
-  std::mt19937 random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable.
+  std::mt19937 random_;
 };
 
 }  // namespace heddle::cli
