@@ -82,6 +82,9 @@ class Planner {
            ++i) {
         Analyse();
       }
+      if (Deinterleave(*graph_, draft_, notes_)) {
+        Analyse();
+      }
       if (SplitReductions(*graph_, draft_, notes_)) {
         Analyse();
       }

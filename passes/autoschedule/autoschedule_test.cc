@@ -111,6 +111,16 @@ TEST(AutoscheduleTest, StencilsSlideAndCopiesAreInlined) {
               HasSubstr("rows.compute_at(out, xo).cooperate()"));
 }
 
+TEST(AutoscheduleTest, FiltersInterleavedPicturesInPlanes) {
+  EXPECT_THAT(Chosen(Case("interleaved")), HasSubstr("img_planes = img.in("));
+  Options options = Wide();
+  options.sizes = {{"H", 999}, {"W", 999}, {"C", 3}};
+  EXPECT_THAT(
+      Chosen(absl::StrReplaceAll(Case("interleaved"), {{"W, 3]", "W, C]"}}),
+             options),
+      AllOf(HasSubstr("img_planes"), HasSubstr("split(c, co, ci, 3)")));
+}
+
 TEST(AutoscheduleTest, SmallSizesGetNoThreads) {
   Options options = Wide();
   options.sizes = {{"H", 32}, {"W", 32}};

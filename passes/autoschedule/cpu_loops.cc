@@ -104,6 +104,9 @@ class Nest {
     }
     places_.row = body_.empty() ? "" : body_.front();
     for (const int a : shape_.tiny) {
+      if (const Axis& axis = step_.axes[a]; !axis.is_constant) {
+        body_.push_back(Cut(a, static_cast<int64_t>(axis.trips)));
+      }
       unrolled_.push_back(rest_[a]);
     }
     const Names ordered = OrderedLoops();

@@ -13,6 +13,7 @@
 
 #include "heddle/passes/autoschedule/inlining.h"
 #include "heddle/passes/autoschedule/roles.h"
+#include "heddle/passes/autoschedule/stride.h"
 #include "heddle/passes/schedule/func_graph.h"
 #include "heddle/passes/schedule/names.h"
 
@@ -271,6 +272,15 @@ void Graph::Measure(Step& step) {
   }
   step.work = {.operations = stage.reducer || stage.combine ? 1.0 : 0.0};
   Count(roots, bindings, estimator_, step.work);
+  std::vector<Access> accesses = step.work.accesses;
+  accesses.push_back({step.target});
+  for (const Access& access : accesses) {
+    if (ChannelsOf(*this, access.symbol()) > 0 && !model_.machine.has_grid) {
+      if (const int a = step.AxisOf(access.indices().back()); a >= 0) {
+        step.axes[a].is_channel = true;
+      }
+    }
+  }
 }
 
 // Vectors run along the last dimension that is long, and that no update scans.

@@ -43,6 +43,7 @@ struct Axis {
   Span span;
   double trips = 1;
   bool is_constant = false;  // It has that many trips at every size.
+  bool is_channel = false;   // By the hints, it runs over a pixel's few values.
 };
 
 // A reduction that reuses one factor along its rows and another along its

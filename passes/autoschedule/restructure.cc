@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -230,6 +231,42 @@ bool SplitReductions(const Graph& graph, Draft& draft, Notes& notes) {
     const std::optional<Product> product = FindProduct(graph, step, step.first);
     changed |= product ? CacheProduct(step, *product, draft, notes)
                        : step.first == 0 && Factor(graph, step, draft, notes);
+  }
+  return changed;
+}
+
+bool Deinterleave(const Graph& graph, Draft& draft, Notes& notes) {
+  constexpr double kLeastLoads = 3;  // Of each element.
+  if (graph.model().machine.has_grid || graph.model().lanes() == 1) {
+    return false;
+  }
+  bool changed = false;
+  for (const Step& step : graph.steps()) {
+    const int leading = LeadingAxis(graph, step);
+    if (step.name.empty() || step.node->home != Node::Home::kMemory ||
+        leading < 0) {
+      continue;
+    }
+    std::map<Expr, double, ById> loads;
+    for (const Access& access : step.work.accesses) {
+      const int channels = ChannelsOf(graph, access.symbol());
+      if (channels > 0 &&
+          !graph.tree().FindArray(access.symbol())->is_writable() &&
+          StrideOf(graph, access.at, step.axes[leading].var) ==
+              Stride::kShort) {
+        loads[access.symbol()] +=
+            access.repeats * step.terms() /
+            (access.indices().back().is_const() ? channels : 1);
+      }
+    }
+    for (const auto& [array, count] : loads) {
+      if (count >= kLeastLoads) {
+        const std::string name = draft.NewStage(array.name() + "_planes");
+        notes.kept.insert(name);
+        changed |=
+            draft.Try(Chain(array.name()).Add(kIn, {step.name}).Makes(name));
+      }
+    }
   }
   return changed;
 }

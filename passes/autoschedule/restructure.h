@@ -20,6 +20,9 @@ bool ExposeLoops(const Graph& graph, Draft& draft, const Notes& notes);
 // results into tasks.
 bool SplitReductions(const Graph& graph, Draft& draft, Notes& notes);
 
+// Gives a filter of an interleaved picture a copy in planes.
+bool Deinterleave(const Graph& graph, Draft& draft, Notes& notes);
+
 // Notes the large funcs that no group took in. One with updates gets a copy, in
 // whose tiles all its updates can run.
 bool RevisitRoots(const Graph& graph, std::span<const Group> groups,

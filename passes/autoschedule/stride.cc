@@ -59,21 +59,20 @@ std::optional<double> Slope(Expr e, Expr var, int depth = 0) {
   }
 }
 
-// Whether only a few channels lie inside dimension `d` of an array.
-bool IsInterleaved(const Graph& graph, Expr symbol, int d) {
-  const sched::ArrayInfo* info = graph.tree().FindArray(symbol);
-  if (info == nullptr) {
-    return false;
-  }
-  double channels = 1;
-  for (Expr extent : std::span(info->array->shape).subspan(d + 1)) {
-    channels *= extent.is_const() ? static_cast<double>(extent.int_value())
-                                  : 2 * kLongestShort;
-  }
-  return channels <= kLongestShort;
-}
-
 }  // namespace
+
+int ChannelsOf(const Graph& graph, Expr symbol) {
+  constexpr double kLeastPixels = 1024;
+  if (graph.tree().FindArray(symbol) == nullptr) {
+    return 0;
+  }
+  const Box box = graph.BoxOf(symbol);
+  const double last = box.empty() ? 0 : box.back().extent();
+  return last >= 2 && last <= kLongestShort &&
+                 Volume(box) >= kLeastPixels * last
+             ? static_cast<int>(last)
+             : 0;
+}
 
 Stride StrideOf(const Graph& graph, Expr access, Expr var) {
   const Expr symbol = AccessSymbol(access);
@@ -92,7 +91,8 @@ Stride StrideOf(const Graph& graph, Expr access, Expr var) {
     if (d == graph.DenseDimension(symbol)) {
       own = step <= kLongestShort ? Stride::kShort : own;
       own = step == 1 ? Stride::kUnit : own;
-    } else if (step == 1 && IsInterleaved(graph, symbol, d)) {
+    } else if (step == 1 && d + 2 == std::ssize(indices) &&
+               ChannelsOf(graph, symbol) > 0) {
       own = Stride::kShort;
     }
     stride = std::max(stride, own);
@@ -114,7 +114,8 @@ double LoadCost(const Model& model, Stride stride) {
 }
 
 bool IsTiny(const Model& model, const Axis& axis) {
-  return !model.cautious && axis.is_constant && axis.trips <= kMostTinyTrips;
+  return !model.cautious && (axis.is_constant || axis.is_channel) &&
+         axis.trips <= kMostTinyTrips;
 }
 
 int LeadingAxis(const Graph& graph, const Step& step) {

@@ -20,6 +20,10 @@ enum class Stride : uint8_t {
 
 Stride StrideOf(const Graph& graph, Expr access, Expr var);
 
+// The extent of an array's last dimension if that is only a few channels, as in
+// an interleaved picture; or 0.
+int ChannelsOf(const Graph& graph, Expr symbol);
+
 // Of a load, for each element.
 double LoadCost(const Model& model, Stride stride);
 

@@ -148,10 +148,11 @@ class Writer {
     // Rows that start on a vector's boundary are stored without straddling.
     if (node.order.size() > 1 && model_.lanes() > 1 &&
         member.box[node.order.back()].extent() >= 8 * model_.lanes()) {
-      chain.Add(
-          kAlignStorage,
-          {node.producer->source.indices[node.order.back()].name(),
-           std::max(model_.machine.vector_bytes / node.element_bytes, 1)});
+      chain.Add(kAlignStorage,
+                {node.producer->source.indices[node.order.back()].name(),
+                 std::max(model_.machine.vector_bytes /
+                              node.steps[0]->target.type().bytes(),
+                          1)});
     }
     WriteStorage(node, chain);
     for (const Step* step : node.steps) {
