@@ -63,7 +63,11 @@ class Nest {
   void CutTile() {
     const Tile& tile = plan_.tile;
     for (int p = 0; p < tile.outside; ++p) {
-      AddTask(std::exchange(rest_[outer_[p]], ""), step_.axes[outer_[p]].trips);
+      // Rows that go together stay together.
+      const int axis = outer_[p];
+      AddTask(axis == shape_.jam ? Cut(axis, shape_.rows)
+                                 : std::exchange(rest_[axis], ""),
+              step_.axes[axis].trips);
     }
     if (tile.height > 0) {
       const int axis = outer_[tile.position];
