@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "heddle/backends/cpu/constant_masks.h"
 #include "heddle/backends/cpu/emit_function.h"
 #include "heddle/backends/cpu/odd_vectors.h"
 #include "llvm-c/Core.h"
@@ -190,6 +191,9 @@ absl::StatusOr<std::string> Translate(const Function& function,
   }
   if (absl::Status status = Optimize(module, target); !status.ok()) {
     return status;
+  }
+  if (!machines.back().is_arm() && !machines.back().Has("avx512f")) {
+    HideConstantMasks(module);
   }
   if (product == Product::kLlvmIr) {
     module.print(stream, nullptr);
