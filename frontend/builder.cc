@@ -154,6 +154,10 @@ const Array& KernelBuilder::array(Expr symbol) const {
   return kernel_.arrays[array_of_.at(symbol)];
 }
 
+size_t KernelBuilder::TupleSize(Expr symbol) const {
+  return IsFunc(symbol) ? kernel_.funcs[func_of_.at(symbol)].symbols.size() : 1;
+}
+
 Scalar KernelBuilder::ElementType(Expr symbol) const {
   if (!IsFunc(symbol)) {
     return array(symbol).element;
@@ -283,6 +287,11 @@ absl::StatusOr<std::vector<Expr>> KernelBuilder::Define(
         .Help("use `let` for a value or `temp` for an array")
         .status();
   }
+  if (names.size() > kMaxTupleSize) {
+    return ErrorAt(names[0].location,
+                   absl::StrCat("this tuple has more funcs than the limit of ",
+                                kMaxTupleSize));
+  }
   HEDDLE_RETURN_IF_ERROR(CheckRankLimit(definition.indices.size(), names[0]));
   HEDDLE_RETURN_IF_ERROR(
       CheckValueCount(names.size(), definition.values, definition.location));
@@ -400,7 +409,7 @@ absl::Status KernelBuilder::Assign(const Assignment& assignment) {
   const Expr symbol = assignment.symbols[0];
   if (IsFunc(symbol)) {
     HEDDLE_RETURN_IF_ERROR(stage_names_.AddUpdate(assignment.label));
-    if (kernel_.funcs[func_of_.at(symbol)].symbols.size() > 1) {
+    if (TupleSize(symbol) > 1) {
       HEDDLE_RETURN_IF_ERROR(CompleteTuple(assign, assignment));
     }
     pure_[assign.targets[0]] = assignment.ranging;

@@ -85,6 +85,9 @@ class KernelBuilder {
   Expr AddTable(const Name& name, const Table& table);
 
   bool IsFunc(Expr symbol) const { return func_of_.contains(symbol); }
+  // The funcs that are defined together with `symbol`, itself included. 1 for
+  // an array.
+  size_t TupleSize(Expr symbol) const;
   absl::Status CheckRank(Expr symbol, size_t indices,
                          const Location& location) const;
   absl::StatusOr<View> WithBorder(const View& view, Border border,

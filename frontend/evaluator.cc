@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "heddle/frontend/borders.h"
 #include "heddle/frontend/builtins.h"
+#include "heddle/frontend/lexer.h"
 #include "heddle/frontend/limits.h"
 #include "heddle/frontend/name_errors.h"
 #include "heddle/frontend/operators.h"
@@ -25,6 +26,11 @@ namespace {
 
 using syntax::Expression;
 using Kind = Expression::Kind;
+
+// How many of each cost about as much as one term.
+constexpr int64_t kBytesPerTerm = 16;
+constexpr int64_t kElementsPerTerm = 4;
+constexpr int kArmsPerTerm = 8;
 
 absl::Status TooDeep(const Location& location) {
   return ErrorAt(location,
@@ -56,16 +62,20 @@ absl::StatusOr<Value> Infix(Context& context, syntax::Operator infix,
 
 }  // namespace
 
-absl::Status Evaluator::Spend(const Location& location) {
-  if (--budget_ >= 0) {
+absl::Status Evaluator::Spend(const Location& location, int64_t terms) {
+  budget_ -= terms;
+  if (budget_ >= 0) {
     return absl::OkStatus();
   }
   return Diagnostic(location,
-                    absl::StrCat("`def` and `repeat` expand this file past the "
-                                 "limit of ",
+                    absl::StrCat("this file expands past the limit of ",
                                  kMaxExpansion, " terms"))
       .Help("a `func` or a `for` is not copied")
       .status();
+}
+
+absl::Status Evaluator::SpendOnText(const Location& location, int64_t bytes) {
+  return Spend(location, bytes / kBytesPerTerm);
 }
 
 absl::StatusOr<Name> Evaluator::Spell(const syntax::Identifier& identifier,
@@ -85,6 +95,12 @@ absl::StatusOr<Name> Evaluator::Spell(const syntax::Identifier& identifier,
     }
     absl::StrAppend(&name.text, number);
   }
+  // A string comes this way too, and may be of any length.
+  if (!identifier.splices.empty()) {
+    HEDDLE_RETURN_IF_ERROR(CheckNameLength(name.text.size(), name.location));
+  } else if (name.text.size() > kMaxNameLength) {
+    HEDDLE_RETURN_IF_ERROR(SpendOnText(name.location, std::ssize(name.text)));
+  }
   return name;
 }
 
@@ -93,6 +109,8 @@ absl::StatusOr<Value> Evaluator::ToValue(const Expression& e,
   Meaning meaning;
   HEDDLE_RETURN_IF_ERROR(Evaluate(e, scope, meaning));
   if (auto* value = std::get_if<Value>(&meaning)) {
+    // An operation on a choice between literals works on each of them.
+    HEDDLE_RETURN_IF_ERROR(Spend(e.location, value->arms() / kArmsPerTerm));
     return std::move(*value);
   }
   return NotAValue(meaning, e.location);
@@ -229,7 +247,9 @@ absl::Status Evaluator::Lookup(const Name& name, const Scope& scope,
     out = type ? Value(literal.CastTo(builder_.context(), *type), here)
                : Value(literal, here);
   } else if (const auto* table = std::get_if<Table>(&target)) {
-    out = View{TableSymbol(*binding, *table)};
+    HEDDLE_ASSIGN_OR_RETURN(const Expr symbol,
+                            TableSymbol(*binding, *table, here));
+    out = View{symbol};
   } else if (const auto* index = std::get_if<DomainIndex>(&target)) {
     HEDDLE_ASSIGN_OR_RETURN(const Expr variable,
                             domains_.Variable(*index, here));
@@ -248,9 +268,13 @@ absl::Status Evaluator::Lookup(const Name& name, const Scope& scope,
   return absl::OkStatus();
 }
 
-Expr Evaluator::TableSymbol(const Binding& binding, const Table& table) {
+absl::StatusOr<Expr> Evaluator::TableSymbol(const Binding& binding,
+                                            const Table& table,
+                                            const Location& use) {
   Expr& symbol = tables_[binding.time];
   if (!symbol) {
+    HEDDLE_RETURN_IF_ERROR(
+        Spend(use, std::ssize(table.values) / kElementsPerTerm));
     symbol = builder_.AddTable(binding.name, table);
   }
   return symbol;
@@ -270,6 +294,7 @@ absl::Status Evaluator::Operators(const Expression& e, const Scope& scope,
   Location so_far = e.operands[0].location;
   for (size_t i = 1; i < operands.size(); ++i) {
     so_far.end = e.operands[i].location.end;
+    HEDDLE_RETURN_IF_ERROR(Spend(so_far, result.arms() / kArmsPerTerm));
     const bool conjoins = e.kind == Kind::kComparison && i > 1;
     HEDDLE_ASSIGN_OR_RETURN(
         const Value next,
@@ -310,6 +335,7 @@ absl::Status Evaluator::Expand(const Binding& callee, const Expression& call,
   if (!count.ok()) {
     return WithNote(count, callee.name.location, "it is defined here");
   }
+  HEDDLE_RETURN_IF_ERROR(Spend(call.location, std::ssize(call.operands)));
   Scope inner(home, horizon);
   for (size_t i = 0; i < call.operands.size(); ++i) {
     HEDDLE_RETURN_IF_ERROR(

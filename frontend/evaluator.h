@@ -32,8 +32,11 @@ class Evaluator {
 
   KernelBuilder& builder() const { return builder_; }
   DomainLoops& domains() { return domains_; }
-  // Takes one from the budget.
-  absl::Status Spend(const Location& location);
+  // Takes from the budget. Whatever a copy does in proportion to some size must
+  // be paid for, or the budget would bound neither time nor memory.
+  absl::Status Spend(const Location& location, int64_t terms = 1);
+  // For text that is copied or searched, but not evaluated.
+  absl::Status SpendOnText(const Location& location, int64_t bytes);
 
   absl::StatusOr<Name> Spell(const syntax::Identifier& identifier,
                              const Scope& scope);
@@ -81,7 +84,9 @@ class Evaluator {
   absl::Status Reduce(const syntax::Expression& e, const Scope& scope,
                       Meaning& out);
   absl::StatusOr<View> ToView(const syntax::Expression& e, const Scope& scope);
-  Expr TableSymbol(const Binding& binding, const Table& table);
+  // Adds the table to the kernel where it is first used.
+  absl::StatusOr<Expr> TableSymbol(const Binding& binding, const Table& table,
+                                   const Location& use);
 
   KernelBuilder& builder_;
   DomainLoops domains_;

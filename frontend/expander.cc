@@ -1,6 +1,5 @@
 #include "heddle/frontend/expander.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -95,16 +94,6 @@ absl::StatusOr<const Binding*> Def(const syntax::Def& def, int64_t horizon,
   return scope.Find(name.text, NameUse::kCall);
 }
 
-// Whether a def in `block` joins the scope around it.
-bool HoldsDef(const syntax::Block& block) {
-  return std::ranges::any_of(block, [](const syntax::Statement& statement) {
-    const auto* repeat = std::get_if<syntax::Repeat>(&statement.node);
-    return repeat != nullptr
-               ? HoldsDef(repeat->body)
-               : std::holds_alternative<syntax::Def>(statement.node);
-  });
-}
-
 absl::Status FillTable(const Expression& e, size_t dimension, const Name& name,
                        Evaluator& evaluator, const Scope& scope, Table& table) {
   if (dimension == table.shape.size()) {
@@ -182,6 +171,9 @@ absl::Status Expander::Expand(const syntax::Block& block, Evaluator& evaluator,
     if (const auto* declaration = std::get_if<syntax::Const>(&node)) {
       HEDDLE_RETURN_IF_ERROR(Const(*declaration, evaluator, scope));
     } else if (const auto* def = std::get_if<syntax::Def>(&node)) {
+      HEDDLE_RETURN_IF_ERROR(evaluator.SpendOnText(
+          statement.location,
+          statement.location.end - statement.location.begin));
       HEDDLE_ASSIGN_OR_RETURN(const Binding* binding,
                               Def(*def, scope.now(), evaluator, scope));
       absl::flat_hash_map<const Binding*, bool> on_path;
@@ -281,13 +273,12 @@ absl::Status Expander::Repeat(const syntax::Repeat& repeat,
         .Help("a `for` is not copied")
         .status();
   }
-  const bool holds_def = HoldsDef(repeat.body);
   for (Int128 n = 0; n < count; ++n) {
     HEDDLE_RETURN_IF_ERROR(evaluator.Spend(range.location));
     const Literal value =
         Literal::Integer(begin + step * (range.reverse ? count - 1 - n : n));
     Scope brief(&scope);
-    Scope& copy = holds_def ? scopes_.emplace_back(&scope) : brief;
+    Scope& copy = repeat.holds_def ? scopes_.emplace_back(&scope) : brief;
     HEDDLE_RETURN_IF_ERROR(copy.Define(index, Constant{value}));
     copy.ForwardTo(&scope);
     if (const absl::Status status = Expand(repeat.body, evaluator, copy, visit);

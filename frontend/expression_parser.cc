@@ -129,7 +129,7 @@ absl::Status ParseAtom(TokenReader& in, Expression& out) {
     out.literal = Literal::Bool(token.Is("true"));
   } else if (token.kind == Token::Kind::kString) {
     out.kind = Kind::kString;
-    out.name.stem = Unquote(token.text);
+    out.name = {.stem = Unquote(token.text), .location = in.Where(token)};
   } else {
     Diagnostic error = in.Expected("an expression");
     if (token.Is(":")) {

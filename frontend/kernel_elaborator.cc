@@ -1,6 +1,7 @@
 #include "heddle/frontend/kernel_elaborator.h"
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -182,6 +183,10 @@ class KernelElaborator {
         builder_, location, [&] { return Evaluate(assign, scope).status(); }));
     HEDDLE_ASSIGN_OR_RETURN(Assignment assignment, Evaluate(assign, scope));
     assignment.location = location;
+    // The builder adds the funcs of a tuple that an update leaves out.
+    const auto funcs =
+        static_cast<int64_t>(builder_.TupleSize(assignment.symbols[0]));
+    HEDDLE_RETURN_IF_ERROR(evaluator_.Spend(location, funcs - 1));
     return builder_.Assign(assignment);
   }
 

@@ -90,7 +90,7 @@ class Lexer {
     } else if (StartsNumber()) {
       Emit(Kind::kNumber, NumberEnd());
     } else if (IsNameChar(c)) {
-      Word();
+      return Word();
     } else if (c == '"') {
       return String();
     } else {
@@ -147,7 +147,7 @@ class Lexer {
     }
   }
 
-  void Word() {
+  absl::Status Word() {
     size_t end = at_;
     while (IsNameChar(At(end))) {
       ++end;
@@ -157,6 +157,7 @@ class Lexer {
         std::ranges::count(kKeywords, text_.substr(at_, end - at_)) != 0 &&
         At(end) != '$';
     Emit(reserved ? Kind::kKeyword : Kind::kName, end);
+    return CheckNameLength(tokens_.back().text.size(), Where(tokens_.back()));
   }
 
   // A string goes on past a line end only inside braces, as a long set does.
@@ -238,8 +239,18 @@ absl::StatusOr<std::vector<Token>> Lex(
   return Lexer(source).Run();
 }
 
+absl::Status CheckNameLength(size_t length, const Location& location) {
+  if (length <= kMaxNameLength) {
+    return absl::OkStatus();
+  }
+  return ErrorAt(location,
+                 absl::StrCat("this name is longer than the limit of ",
+                              kMaxNameLength, " characters"));
+}
+
 absl::Status CheckSpelling(const Name& name) {
   const std::string& text = name.text;
+  HEDDLE_RETURN_IF_ERROR(CheckNameLength(text.size(), name.location));
   if (text.empty() || absl::ascii_isdigit(text[0]) ||
       !std::ranges::all_of(text, IsNameChar)) {
     return Diagnostic(name.location, absl::StrCat("\"", absl::CHexEscape(text),

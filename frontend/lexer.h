@@ -3,6 +3,7 @@
 #ifndef HEDDLE_FRONTEND_LEXER_H_
 #define HEDDLE_FRONTEND_LEXER_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string_view>
@@ -42,6 +43,8 @@ struct Token {
 // kFileEnd.
 absl::StatusOr<std::vector<Token>> Lex(
     const std::shared_ptr<const Source>& source);
+
+absl::Status CheckNameLength(size_t length, const Location& location);
 
 // Fails unless `name` would be read as one name. For those that were not.
 absl::Status CheckSpelling(const Name& name);

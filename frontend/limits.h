@@ -12,6 +12,10 @@
 namespace heddle::frontend {
 
 inline constexpr size_t kMaxSourceBytes = size_t{1} << 23;
+// The characters of a name, which each copy of a statement copies.
+inline constexpr size_t kMaxNameLength = 255;
+// The funcs of a tuple, all of which each update spells out.
+inline constexpr size_t kMaxTupleSize = 256;
 // As kMaxNesting, once defs are expanded.
 inline constexpr int kMaxExpandedNesting = 768;
 // The copies that one `repeat` makes.

@@ -52,7 +52,8 @@ absl::StatusOr<std::map<std::string, std::vector<size_t>>> GroupSchedules(
 }
 
 absl::StatusOr<Module> Elaborate(const syntax::File& file,
-                                 const ParseOptions& options, int64_t budget) {
+                                 const ParseOptions& options,
+                                 const StageNamer& namer, int64_t budget) {
   HEDDLE_ASSIGN_OR_RETURN(auto schedules, GroupSchedules(file));
   Expander expander(options.defines);
   Scope file_scope;
@@ -71,9 +72,9 @@ absl::StatusOr<Module> Elaborate(const syntax::File& file,
         module.kernels.emplace_back(),
         ElaborateKernel(kernel, expander, evaluator, scope));
     for (const size_t i : schedules[kernel.name.text]) {
-      HEDDLE_ASSIGN_OR_RETURN(
-          module.schedules[i],
-          ElaborateSchedule(file.schedules[i], expander, evaluator, scope));
+      HEDDLE_ASSIGN_OR_RETURN(module.schedules[i],
+                              ElaborateSchedule(file.schedules[i], expander,
+                                                evaluator, scope, namer));
     }
   }
   HEDDLE_RETURN_IF_ERROR(expander.CheckDefinesUsed());
@@ -86,6 +87,7 @@ absl::StatusOr<Module> Elaborate(const syntax::File& file,
 absl::StatusOr<Module> Parse(Source source, const ParseOptions& options) {
   // Text that is not copied costs less than two terms a byte.
   const int64_t budget = frontend::kMaxExpansion + 2 * std::ssize(source.text);
+  const frontend::StageNamer namer(source.text);
   const Location start = {std::make_shared<Source>(Source{source.path, ""})};
   HEDDLE_ASSIGN_OR_RETURN(const frontend::syntax::File file,
                           frontend::ParseFile(std::move(source)));
@@ -96,7 +98,7 @@ absl::StatusOr<Module> Parse(Source source, const ParseOptions& options) {
             "a[i] }`")
         .status();
   }
-  return frontend::Elaborate(file, options, budget);
+  return frontend::Elaborate(file, options, namer, budget);
 }
 
 }  // namespace heddle

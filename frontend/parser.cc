@@ -1,5 +1,6 @@
 #include "heddle/frontend/parser.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -7,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -34,6 +36,13 @@ constexpr std::pair<std::string_view, std::string_view> kForeignTypes[] = {
     {"int8", "i8"},       {"int16", "i16"},   {"int32", "i32"},
     {"int64", "i64"},     {"uint8", "u8"},    {"uint16", "u16"},
     {"uint32", "u32"},    {"uint64", "u64"}};
+
+bool AddsDef(const Statement& statement) {
+  const auto* repeat = std::get_if<syntax::Repeat>(&statement.node);
+  return repeat != nullptr
+             ? repeat->holds_def
+             : std::holds_alternative<syntax::Def>(statement.node);
+}
 
 class Parser {
  public:
@@ -193,7 +202,9 @@ class Parser {
       return in_.Expected("`in` and a range").status();
     }
     out.location = in_.Since(begin);
-    return Braces(place, repeat.body);
+    HEDDLE_RETURN_IF_ERROR(Braces(place, repeat.body));
+    repeat.holds_def = std::ranges::any_of(repeat.body, AddsDef);
+    return absl::OkStatus();
   }
 
   absl::Status If(int begin, Statement& out) {

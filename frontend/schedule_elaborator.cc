@@ -181,9 +181,8 @@ class TermReader {
 
 class ScheduleElaborator {
  public:
-  ScheduleElaborator(Expander& expander, Evaluator& evaluator,
-                     const Source& source)
-      : expander_(expander), evaluator_(evaluator), namer_(source.text) {}
+  ScheduleElaborator(Expander& expander, Evaluator& evaluator, StageNamer namer)
+      : expander_(expander), evaluator_(evaluator), namer_(std::move(namer)) {}
 
   absl::Status Block(const syntax::Block& block, const Scope& outer,
                      std::vector<Directive>& out) {
@@ -347,7 +346,9 @@ absl::Status CheckTermCount(int terms, const Location& location) {
 }
 
 StageNamer::StageNamer(std::string_view taken) {
-  while (absl::StrContains(taken, separator_)) {
+  // A longer run can only be in a comment or a string.
+  while (separator_.size() <= kMaxNameLength &&
+         absl::StrContains(taken, separator_)) {
     separator_ += separator_;
   }
 }
@@ -370,11 +371,12 @@ absl::Status AddScheduleName(const Name& name,
 absl::StatusOr<Schedule> ElaborateSchedule(const syntax::Schedule& schedule,
                                            Expander& expander,
                                            Evaluator& evaluator,
-                                           const Scope& scope) {
+                                           const Scope& scope,
+                                           StageNamer namer) {
   Schedule out = {.name = schedule.name.text,
                   .kernel = schedule.kernel.text,
                   .location = schedule.name.location};
-  ScheduleElaborator elaborator(expander, evaluator, *out.location.source);
+  ScheduleElaborator elaborator(expander, evaluator, std::move(namer));
   HEDDLE_RETURN_IF_ERROR(
       elaborator.Block(schedule.body, scope, out.directives));
   return out;

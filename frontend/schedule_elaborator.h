@@ -20,7 +20,7 @@ namespace heddle::frontend {
 // Names the stages that one schedule makes and leaves unnamed.
 class StageNamer {
  public:
-  // No name that it gives occurs in `taken`.
+  // No name that it gives occurs in `taken`, which it has to search.
   explicit StageNamer(std::string_view taken);
 
   std::string Next(const std::string& stage, DirectiveKind kind);
@@ -41,7 +41,8 @@ absl::Status AddScheduleName(const Name& name,
 absl::StatusOr<Schedule> ElaborateSchedule(const syntax::Schedule& schedule,
                                            Expander& expander,
                                            Evaluator& evaluator,
-                                           const Scope& scope);
+                                           const Scope& scope,
+                                           StageNamer namer);
 
 }  // namespace heddle::frontend
 

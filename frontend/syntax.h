@@ -96,6 +96,7 @@ struct Def {
 struct Repeat {
   IndexRange range;
   Block body;
+  bool holds_def = false;  // Whether a def in it joins the scope around it.
 };
 
 struct Let {

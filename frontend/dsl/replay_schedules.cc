@@ -181,9 +181,10 @@ absl::StatusOr<std::vector<Schedule>> ReplaySchedules(
     HEDDLE_RETURN_IF_ERROR(AddScheduleName(recorded.name, names));
     HEDDLE_ASSIGN_OR_RETURN(const syntax::Schedule syntax,
                             SyntaxWriter(recording).Write(recorded));
-    HEDDLE_ASSIGN_OR_RETURN(
-        schedules.emplace_back(),
-        ElaborateSchedule(syntax, expander, constants, Scope()));
+    // The syntax names every stage that it makes.
+    HEDDLE_ASSIGN_OR_RETURN(schedules.emplace_back(),
+                            ElaborateSchedule(syntax, expander, constants,
+                                              Scope(), StageNamer("")));
   }
   return schedules;
 }
