@@ -342,6 +342,7 @@ TEST(ErrorsTest, Limits) {
       {"}\nschedule s for k { repeat l in 0..99999 { out.layout(\"" +
            Times("0", kMany) + "\") }",
        "2000000 terms"},
+      {"domain \"{ [j] : 0 <= j < " + Times("7", 41) + " }\"", "40 digits"},
       {DefChain(2000, "#(x)"), "768 levels"},
       {DefChain(2000, "sum(j in 0..#(x): 1)"), "768 levels"},
       {"}\nschedule s for k { out.split_at(i, N" + Times(" + N", kMany) + ")",

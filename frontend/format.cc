@@ -21,6 +21,8 @@ using frontend::Token;
 using Kind = Token::Kind;
 
 constexpr size_t kIndent = 2;
+// Lines align under a bracket only this far to the right.
+constexpr size_t kLastColumn = 200;
 
 bool Opens(const Token& token) { return token.Is("(") || token.Is("["); }
 bool Closes(const Token& token) { return token.Is(")") || token.Is("]"); }
@@ -60,7 +62,12 @@ class Formatter {
     bool is_splice = false;
   };
 
-  size_t Column() const { return out_.size() - (out_.rfind('\n') + 1); }
+  // At most kLastColumn, so that a long line is not searched for each bracket.
+  size_t Column() const {
+    const std::string_view tail = std::string_view(out_).substr(
+        out_.size() - std::min(out_.size(), kLastColumn));
+    return tail.size() - (tail.rfind('\n') + 1);
+  }
   bool InBlock() const { return open_.empty() || open_.back().is_block; }
 
   size_t IndentOf(const Token& token) const {
@@ -140,7 +147,7 @@ class Formatter {
     if (breaks > 0 || last_ == nullptr) {
       Break(closes ? 1 : breaks, IndentOf(token));
       if (closes) {
-        out_.resize(out_.size() - Column());
+        out_.resize(out_.size() - line_indent_);
         out_.append(line_indent_ = IndentOf(token), ' ');
       }
     } else if (IsSpaced(token)) {

@@ -60,6 +60,11 @@ TEST(FormatTest, KeepsASplicedNameWhole) {
   EXPECT_EQ(Formatted(text), text);
 }
 
+TEST(FormatTest, AlignsOnlySoFarUnderALongLine) {
+  const std::string head = "const A = " + std::string(250, 'a') + " + f(1,\n";
+  EXPECT_EQ(Formatted(head + "2)"), head + std::string(200, ' ') + "2)\n");
+}
+
 TEST(FormatTest, RefusesASyntaxError) {
   EXPECT_THAT(Formatted("kernel k( {"), testing::StartsWith("k.hd:1:"));
   EXPECT_EQ(Formatted("\n\n"), "");

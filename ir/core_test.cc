@@ -202,6 +202,9 @@ TEST(DiagnosticTest, PointsAtTheSource) {
   EXPECT_THAT(text, HasSubstr("^~~~\nk.hd:1:1: note: see here\n"));
   EXPECT_THAT(text, HasSubstr("help: did you mean `total`?"));
   EXPECT_EQ(Diagnostic({}, "no").Suggest("zzz", names).text(), "error: no");
+  const std::string huge(1 << 20, 'x');
+  const std::vector<std::string> near = {huge + "a"};
+  EXPECT_EQ(Diagnostic({}, "no").Suggest(huge, near).text(), "error: no");
 }
 
 TEST_F(IrTest, PrintsExpressionsAsSource) {

@@ -65,6 +65,11 @@ Diagnostic& Diagnostic::Help(std::string_view message) {
 
 Diagnostic& Diagnostic::Suggest(std::string_view name,
                                 std::span<const std::string> candidates) {
+  // EditDistance takes quadratic time.
+  constexpr size_t kLongestName = 100;
+  if (name.size() > kLongestName) {
+    return *this;
+  }
   const std::string* best = nullptr;
   // Fewer edits than this, so that some of a short name must be left.
   size_t limit = std::min<size_t>((name.size() + 4) / 3 + (name.size() > 2), 4);

@@ -12,9 +12,9 @@
 namespace heddle {
 
 // Checks what function.h and expr.h promise of scopes, types, lanes and ranks,
-// and the limits of limits.h, at any stage of the pipeline, in linear time. It
-// does not prove accesses in bounds. A breach is kInternal, and quotes the
-// statement.
+// and the limits of limits.h, at any stage of the pipeline. It meets a node
+// once for each statement that uses it, and does not prove accesses in bounds.
+// A breach is kInternal, and quotes the statement.
 absl::Status Verify(const Function& function);
 
 // The same breach, for a caller that knows where the function's parts came

@@ -47,7 +47,7 @@ absl::StatusOr<BankUse> CountBankConflicts(const SwizzledLayout& shared,
   }
   HEDDLE_ASSIGN_OR_RETURN(
       const SwizzledLayout offsets,
-      SwizzledLayout::Make(shared.swizzle(), shared.offset(), parts));
+      SwizzledLayout::Make(shared.swizzle(), shared.offset(), Coalesce(parts)));
   const int64_t threads = copy.threads();
   const int64_t length = atom.end(side).layout.mode(1).size();
   const int64_t bits = length * atom.element_bits;

@@ -26,6 +26,18 @@ namespace {
 
 using Values = std::vector<Value>;
 
+// Going through a layout's modes takes quadratic time, and each product adds
+// leaves.
+constexpr size_t kMostLeaves = 1024;
+
+absl::Status CheckLeaves(const Value& value) {
+  const auto* layout = std::get_if<SwizzledLayout>(&value);
+  return layout == nullptr ||
+                 layout->layout().tree().leaves().size() <= kMostLeaves
+             ? absl::OkStatus()
+             : Refusal("this layout has more than ", kMostLeaves, " leaves");
+}
+
 absl::StatusOr<Value> TilerOfModes(std::span<const Value> modes) {
   Tiler tiler;
   for (const Value& mode : modes) {
@@ -97,10 +109,13 @@ class Evaluator {
   }
 
  private:
-  // Blames a failure on the text from `begin` to here.
+  // Blames a failure, or too large a result, on the text from `begin` to here.
   absl::StatusOr<Value> From(size_t begin, absl::StatusOr<Value> result) {
-    if (!result.ok()) {
+    const absl::Status status =
+        result.ok() ? CheckLeaves(*result) : result.status();
+    if (!status.ok()) {
       fault_ = {begin, scanner_.taken_end()};
+      return status;
     }
     return result;
   }

@@ -86,6 +86,12 @@ TEST(ExpressionTest, HasLimits) {
   EXPECT_THAT(Outcome({"4:1\0", 4}), HasSubstr("the byte 0x00"));
   EXPECT_THAT(Outcome("\xE2\x88"), HasSubstr("the byte 0xE2"));
   EXPECT_FALSE(ParseLayout(std::string(5000, '(')).ok());
+  std::string wide = "(1";
+  for (int i = 0; i < 512; ++i) {
+    wide += ",1";
+  }
+  EXPECT_THAT(Outcome("blocked_product(" + wide + "), 1)"),
+              HasSubstr("more than 1024 leaves"));
 }
 
 TEST(SwizzleTest, IsItsOwnInverseWithinBlocksAndRuns) {

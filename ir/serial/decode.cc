@@ -28,6 +28,9 @@ using K = proto::Kernel;
 using S = proto::Schedule;
 using F = proto::Function;
 
+// Each location has its own copy of its path. No real one is longer.
+constexpr size_t kLongestPath = 4096;
+
 proto::Node::AttributeCase AttributeOf(Op op, Type type) {
   switch (op) {
     case Op::kConst:
@@ -106,8 +109,8 @@ class Decoder {
       Fail("a location has no valid path, line and column");
       return {};
     }
-    return Location::At(file_.paths(static_cast<int>(in.path()) - 1), in.line(),
-                        in.column());
+    const std::string& path = file_.paths(static_cast<int>(in.path()) - 1);
+    return Location::At(path.substr(0, kLongestPath), in.line(), in.column());
   }
 
   // Expressions.

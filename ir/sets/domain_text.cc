@@ -23,6 +23,8 @@ using Tokens = std::span<const std::string_view>;
 // isl's parser recurses, and its sets are dense.
 constexpr size_t kMaxTokens = 4000;
 constexpr size_t kMaxIndices = 64;
+// Its budget counts operations, however long their numbers are.
+constexpr size_t kMaxDigits = 40;
 
 absl::Status Error(std::string_view message) {
   return absl::InvalidArgumentError(message);
@@ -73,6 +75,10 @@ absl::StatusOr<std::vector<std::string_view>> Tokenize(std::string_view text) {
       });
     } else if (IsNumber(text)) {
       extend(absl::ascii_isdigit);
+      if (length > kMaxDigits) {
+        return Error(absl::StrCat("a number in a domain can have at most ",
+                                  kMaxDigits, " digits"));
+      }
     } else if (IsOneOf(text.substr(0, 2), {"<=", ">=", "==", "!=", "->", "&&",
                                            "||", "//", "/\\", "\\/"})) {
       length = 2;

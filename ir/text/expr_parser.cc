@@ -179,7 +179,9 @@ absl::StatusOr<Term> ExprParser::ReadOperand(int precedence) {
       op != nullptr && op->precedence >= precedence) {
     tokens_.Next();
     HEDDLE_ASSIGN_OR_RETURN(Term operand, ReadTerm(op->precedence));
-    return Term::Apply(context_, {op->op}, {std::move(operand)},
+    std::vector<Term> operands;  // A list in braces would copy the whole tree.
+    operands.push_back(std::move(operand));
+    return Term::Apply(context_, {op->op}, std::move(operands),
                        tokens_.Since(start));
   }
   HEDDLE_ASSIGN_OR_RETURN(Term atom, ReadAtom());

@@ -55,10 +55,7 @@ class FunctionParser {
       HEDDLE_RETURN_IF_ERROR(Finish(declaration));
       HEDDLE_RETURN_IF_ERROR(statements_.ExpectLineEnd());
     }
-    std::ranges::stable_sort(
-        function_.buffer_map, {}, [&](const BufferBinding& binding) {
-          return std::ranges::find(function_.parameters, binding.handle);
-        });
+    SortBufferMap();
     if (const std::optional<Fault> fault = FindFault(function_)) {
       return ErrorAt(Locate(*fault), fault->message);
     }
@@ -220,6 +217,13 @@ class FunctionParser {
                             buffers_.ReadStorageMap(table.buffer));
     return has_strides ? absl::OkStatus()
                        : buffers_.MakeRowMajor(table.buffer).status();
+  }
+
+  // Into the order of the parameters, which is the order that they were made
+  // in.
+  void SortBufferMap() {
+    std::ranges::stable_sort(function_.buffer_map, ById(),
+                             &BufferBinding::handle);
   }
 
   Location Locate(const Fault& fault) const {
