@@ -15,9 +15,12 @@
 #include "heddle/frontend/operators.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/ir/syntax.h"
 
 namespace heddle::frontend {
 namespace {
+
+using heddle::syntax::kReducers;
 
 enum class Form : uint8_t {
   kOperation,
@@ -60,10 +63,6 @@ constexpr Builtin kBuiltins[] = {
     {"erf", 1, Form::kOperation, Op::kErf},
     {"fma", 3, Form::kOperation, Op::kFma},
 };
-
-// In the order of Reducer.
-constexpr std::string_view kReducers[] = {"sum", "prod", "max",    "min",
-                                          "any", "all",  "argmax", "argmin"};
 
 constexpr std::string_view kSaturate = "saturate_";
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,44 +19,16 @@ namespace {
 
 using syntax::Expression;
 using Kind = Expression::Kind;
+using heddle::syntax::FindInfix;
+using heddle::syntax::Infix;
 using heddle::syntax::Precedence;
 using enum Precedence;
 
-struct Infix {
-  std::string_view spelling;
-  Precedence precedence;
-  syntax::Operator meaning;
-};
-
-constexpr Infix kInfixes[] = {
-    {"+", kSum, {Op::kAdd}},
-    {"-", kSum, {Op::kSub}},
-    {"*", kProduct, {Op::kMul}},
-    {"/", kProduct, {Op::kDiv}},
-    {"//", kProduct, {Op::kFloorDiv}},
-    {"%", kProduct, {Op::kMod}},
-    {"<<", kShift, {Op::kShl}},
-    {">>", kShift, {Op::kShr}},
-    {"&", kBitAnd, {Op::kBitAnd}},
-    {"^", kBitXor, {Op::kBitXor}},
-    {"|", kBitOr, {Op::kBitOr}},
-    {"==", kComparison, {Op::kEq}},
-    {"!=", kComparison, {Op::kNe}},
-    {"<", kComparison, {Op::kLt}},
-    {"<=", kComparison, {Op::kLe}},
-    {">", kComparison, {Op::kLt, true}},
-    {">=", kComparison, {Op::kLe, true}},
-    {"and", kAnd, {Op::kAnd}},
-    {"or", kOr, {Op::kOr}},
-};
-
-const Infix* FindInfix(const Token& token) {
-  for (const Infix& infix : kInfixes) {
-    if (token.Is(infix.spelling)) {
-      return &infix;
-    }
-  }
-  return nullptr;
+// The stem of `or$l` is a name.
+std::optional<Infix> PeekInfix(const TokenReader& in) {
+  const Token& token = in.Peek();
+  return token.kind == Token::Kind::kName ? std::nullopt
+                                          : FindInfix(token.text);
 }
 
 // Makes `e` the first operand of a new node in its place.
@@ -178,16 +151,16 @@ absl::Status ParseFrom(TokenReader& in, int least, Expression& out) {
   return in.Nested([&]() -> absl::Status {
     const int begin = in.Peek().begin;
     HEDDLE_RETURN_IF_ERROR(ParseOperand(in, least, out));
-    const Infix* infix = FindInfix(in.Peek());
-    while (infix != nullptr && infix->precedence >= least) {
+    std::optional<Infix> infix = PeekInfix(in);
+    while (infix && infix->precedence >= least) {
       const Precedence level = infix->precedence;
       Wrap(out, level == kComparison ? Kind::kComparison : Kind::kChain);
-      while (infix != nullptr && infix->precedence == level) {
+      while (infix && infix->precedence == level) {
         in.Take();
-        out.operators.push_back(infix->meaning);
+        out.operators.push_back({infix->op, infix->swapped});
         HEDDLE_RETURN_IF_ERROR(
             ParseFrom(in, level + 1, out.operands.emplace_back()));
-        infix = FindInfix(in.Peek());
+        infix = PeekInfix(in);
       }
       out.location = in.Since(begin);
     }

@@ -5,7 +5,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -13,6 +12,7 @@
 #include "heddle/frontend/limits.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/ir/syntax.h"
 
 namespace heddle::frontend {
 namespace {
@@ -22,18 +22,8 @@ namespace {
 constexpr int kMaxOpenArms = 256;
 
 std::string Spelling(Op op) {
-  static constexpr std::pair<Op, std::string_view> kSymbols[] = {
-      {Op::kAdd, "+"},   {Op::kSub, "-"},       {Op::kMul, "*"},
-      {Op::kDiv, "/"},   {Op::kFloorDiv, "//"}, {Op::kMod, "%"},
-      {Op::kNeg, "-"},   {Op::kShl, "<<"},      {Op::kShr, ">>"},
-      {Op::kBitOr, "|"}, {Op::kBitAnd, "&"},    {Op::kBitXor, "^"},
-      {Op::kBitNot, "~"}};
-  for (const auto& [candidate, symbol] : kSymbols) {
-    if (candidate == op) {
-      return absl::StrCat("`", symbol, "`");
-    }
-  }
-  return absl::StrCat("`", OpName(op), "`");
+  const auto* symbol = heddle::syntax::FindOperator(op);
+  return absl::StrCat("`", symbol != nullptr ? symbol->text : OpName(op), "`");
 }
 
 bool IsBool(const Value& value) { return value.type().is_bool(); }

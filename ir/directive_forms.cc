@@ -147,7 +147,9 @@ absl::StatusOr<std::string> MemoryName(const Name& word) {
 
 absl::StatusOr<Tail> FindTail(const Name& word) {
   HEDDLE_ASSIGN_OR_RETURN(const size_t place,
-                          OneOf(word, "tail", {"guard", "shift", "round"}));
+                          OneOf(word, "tail",
+                                {TailName(Tail::kGuard), TailName(Tail::kShift),
+                                 TailName(Tail::kRound)}));
   return static_cast<Tail>(place + 1);
 }
 

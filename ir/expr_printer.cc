@@ -311,10 +311,7 @@ void ExprPrinter::AppendAccess(Expr symbol, Scalar element,
 }
 
 void ExprPrinter::AppendReduction(Expr e, std::string& out) {
-  // In the order of Reducer.
-  constexpr std::string_view kReducers[] = {"sum", "prod", "max",    "min",
-                                            "any", "all",  "argmax", "argmin"};
-  absl::StrAppend(&out, kReducers[e.attribute()], "(");
+  absl::StrAppend(&out, syntax::kReducers[e.attribute()], "(");
   AppendList(e.operands().subspan(2), out);
   if (!e.operand(1).Is(1)) {
     out += " where ";

@@ -1,41 +1,16 @@
 #include "heddle/ir/schedule.h"
 
 #include <cstddef>
-#include <cstdint>
 #include <iterator>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "heddle/ir/syntax.h"
+
 namespace heddle {
 namespace {
-
-// How tightly a piece of text holds together, loosest first.
-enum Precedence : uint8_t {
-  kOr,
-  kAnd,
-  kNot,
-  kComparison,
-  kSum,
-  kProduct,
-  kSign,
-};
-
-struct Infix {
-  Op op;
-  const char* text;
-  Precedence precedence;
-};
-
-constexpr Infix kInfixes[] = {
-    {Op::kOr, " or ", kOr},         {Op::kAnd, " and ", kAnd},
-    {Op::kEq, " == ", kComparison}, {Op::kNe, " != ", kComparison},
-    {Op::kLt, " < ", kComparison},  {Op::kLe, " <= ", kComparison},
-    {Op::kAdd, " + ", kSum},        {Op::kSub, " - ", kSum},
-    {Op::kMul, " * ", kProduct},    {Op::kDiv, " / ", kProduct},
-    {Op::kMod, " % ", kProduct},
-};
 
 std::string Quote(std::string_view text) {
   std::string quoted = "\"";
@@ -69,24 +44,21 @@ std::string Print(const Term& term, int least) {
     case Term::Kind::kOperation:
       break;
   }
-  auto group = [&](Precedence precedence, const std::string& text) {
-    return precedence < least ? "(" + text + ")" : text;
-  };
-  if (term.op == Op::kNeg) {
-    return "-" + Print(term.operands[0], kSign);
+  const syntax::Operator* op = syntax::FindOperator(term.op);
+  if (op == nullptr) {
+    return std::string(OpName(term.op)) + "(" + List(term.operands) + ")";
   }
-  if (term.op == Op::kNot) {
-    return group(kNot, "not " + Print(term.operands[0], kNot));
+  const syntax::Precedence own = op->precedence;
+  std::string text(op->text);
+  if (op->is_prefix()) {
+    text += (term.op == Op::kNot ? " " : "") + Print(term.operands[0], own);
+  } else {
+    // `a < b < c` would read back as a chain.
+    const int left = own + (own == syntax::kComparison ? 1 : 0);
+    text = Print(term.operands[0], left) + " " + text + " " +
+           Print(term.operands[1], own + 1);
   }
-  for (const auto& [op, text, precedence] : kInfixes) {
-    if (op == term.op) {
-      // `a < b < c` would read back as a chain.
-      const int left = precedence + (precedence == kComparison ? 1 : 0);
-      return group(precedence, Print(term.operands[0], left) + text +
-                                   Print(term.operands[1], precedence + 1));
-    }
-  }
-  return std::string(OpName(term.op)) + "(" + List(term.operands) + ")";
+  return own < least ? "(" + text + ")" : text;
 }
 
 struct Style {
@@ -95,11 +67,12 @@ struct Style {
 };
 
 std::string CallOf(const Directive& directive) {
-  static constexpr const char* kTails[] = {"", ", tail=guard", ", tail=shift",
-                                           ", tail=round"};
-  return std::string(DirectiveName(directive.kind)) + "(" +
-         List(directive.arguments) + kTails[static_cast<int>(directive.tail)] +
-         ")";
+  std::string text = std::string(DirectiveName(directive.kind)) + "(" +
+                     List(directive.arguments);
+  if (directive.tail != Tail::kDefault) {
+    text.append(", tail=").append(TailName(directive.tail));
+  }
+  return text + ")";
 }
 
 void AppendBlock(std::span<const Directive> directives, Style style,
@@ -180,6 +153,19 @@ const char* DirectiveName(DirectiveKind kind) {
   return kNames[static_cast<int>(kind)];
 }
 
+const char* TailName(Tail tail) {
+  switch (tail) {
+    case Tail::kGuard:
+      return "guard";
+    case Tail::kShift:
+      return "shift";
+    case Tail::kRound:
+      return "round";
+    default:
+      return "?";
+  }
+}
+
 Schedule Schedule::Naive(std::string kernel) {
   return {.name = "naive", .kernel = std::move(kernel), .stores_all = true};
 }
@@ -190,7 +176,7 @@ Schedule Schedule::Auto(std::string kernel) {
           .directives = {{.kind = DirectiveKind::kAuto}}};
 }
 
-std::string ToString(const Term& term) { return Print(term, kOr); }
+std::string ToString(const Term& term) { return Print(term, syntax::kLoosest); }
 
 std::string ToString(const Directive& directive) {
   std::string text;

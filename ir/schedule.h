@@ -64,6 +64,9 @@ const char* DirectiveName(DirectiveKind kind);
 // What a split does when its factor does not divide the extent.
 enum class Tail : uint8_t { kDefault, kGuard, kShift, kRound };
 
+// As the language spells it: "guard". kDefault is never written, and gives "?".
+const char* TailName(Tail tail);
+
 // An argument of a directive. Constants are folded already.
 struct Term {
   enum class Kind : uint8_t { kName, kInteger, kString, kOperation };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <iterator>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,18 @@ namespace heddle::syntax {
 const Operator* FindOperator(Op op) {
   const Operator* found = std::ranges::find(kOperators, op, &Operator::op);
   return found == std::end(kOperators) ? nullptr : found;
+}
+
+std::optional<Infix> FindInfix(std::string_view text) {
+  if (text == ">" || text == ">=") {
+    return Infix{text == ">" ? Op::kLt : Op::kLe, kComparison, true};
+  }
+  for (const Operator& op : kOperators) {
+    if (op.text == text && !op.is_prefix()) {
+      return Infix{op.op, op.precedence};
+    }
+  }
+  return std::nullopt;
 }
 
 bool IsReserved(std::string_view word) {

@@ -1,12 +1,13 @@
 // What the printer and the parser of the loop IR must agree on: the words, and
 // what is left unsaid because a reader can infer it. docs/ir.md has the
-// grammar.
+// grammar. The kernel language shares the operators and the reducers.
 
 #ifndef HEDDLE_IR_SYNTAX_H_
 #define HEDDLE_IR_SYNTAX_H_
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -60,7 +61,18 @@ inline constexpr Operator kOperators[] = {
 // Null if `op` is written as a call.
 const Operator* FindOperator(Op op);
 
+struct Infix {
+  Op op;
+  Precedence precedence;
+  bool swapped = false;  // `a > b` is `b < a`.
+};
+
+// What `text` means between two operands.
+std::optional<Infix> FindInfix(std::string_view text);
+
 // Each is in the order of its enum.
+inline constexpr std::string_view kReducers[] = {
+    "sum", "prod", "max", "min", "any", "all", "argmax", "argmin"};
 inline constexpr std::string_view kLoopKinds[] = {"for", "unrolled", "vector",
                                                   "parallel"};
 inline constexpr std::string_view kMemories[] = {"heap", "stack", "register",

@@ -31,19 +31,6 @@ Expression Named(Expression::Kind kind, std::string text,
           .name = {.stem = std::move(text), .location = location}};
 }
 
-const char* TailName(Tail tail) {
-  switch (tail) {
-    case Tail::kGuard:
-      return "guard";
-    case Tail::kShift:
-      return "shift";
-    case Tail::kRound:
-      return "round";
-    default:
-      return "?";
-  }
-}
-
 class SyntaxWriter {
  public:
   explicit SyntaxWriter(const Recording& recording)

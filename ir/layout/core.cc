@@ -182,10 +182,17 @@ int64_t Layout::operator()(int64_t index) const {
 }
 
 absl::StatusOr<Tiler> TilerOf(const Tuple& shape) {
+  return TilerOf(shape.Map([](int64_t n) { return std::optional(n); }));
+}
+
+absl::StatusOr<Tiler> TilerOf(const Coordinate& shape) {
   Tiler tiler;
   for (const auto& leaf : shape.leaves()) {
-    HEDDLE_ASSIGN_OR_RETURN(const std::optional<Layout> tile,
-                            Layout::Compact(Tuple(leaf.value)));
+    const std::optional<int64_t>& extent = leaf.value;
+    std::optional<Layout> tile;
+    if (extent) {
+      HEDDLE_ASSIGN_OR_RETURN(tile, Layout::Compact(Tuple(*extent)));
+    }
     tiler.AddInPlaceOf(leaf, {&tile, 1});
   }
   return tiler;

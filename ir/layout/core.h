@@ -81,6 +81,7 @@ using Tiler = Nested<std::optional<Layout>, 3>;
 
 // A shape as a tiler: each extent n stands for n:1.
 absl::StatusOr<Tiler> TilerOf(const Tuple& shape);
+absl::StatusOr<Tiler> TilerOf(const Coordinate& shape);  // `_` stays `_`.
 
 // As a tuple of `rank` modes, which is no fewer than it has. New ones are 1:0.
 Layout Padded(const Layout& layout, int rank);

@@ -9,26 +9,12 @@
 
 #include "absl/functional/overload.h"
 #include "absl/strings/str_cat.h"
-#include "heddle/ir/status_macros.h"
 
 namespace heddle::layout {
 namespace {
 
 std::string Spelling(const CopyAtom& atom) {
   return absl::StrCat("copy_atom(", atom.name, ",", atom.element_bits, ")");
-}
-
-absl::StatusOr<Tiler> TilerFrom(const Coordinate& shape) {
-  Tiler tiler;
-  for (const auto& leaf : shape.leaves()) {
-    const std::optional<int64_t>& extent = leaf.value;
-    std::optional<Layout> tile;
-    if (extent) {
-      HEDDLE_ASSIGN_OR_RETURN(tile, Layout::Compact(Tuple(*extent)));
-    }
-    tiler.AddInPlaceOf(leaf, {&tile, 1});
-  }
-  return tiler;
 }
 
 }  // namespace
@@ -99,7 +85,7 @@ std::optional<absl::StatusOr<Tiler>> AsTiler(const Value& value) {
     return *tiler;
   }
   if (const auto* shape = std::get_if<Coordinate>(&value)) {
-    return TilerFrom(*shape);
+    return TilerOf(*shape);
   }
   if (const auto* layout = std::get_if<SwizzledLayout>(&value);
       layout != nullptr && layout->is_plain()) {

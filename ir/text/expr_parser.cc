@@ -72,9 +72,9 @@ absl::StatusOr<Operation> FindOperation(std::string_view name,
       .status();
 }
 
-const syntax::Operator* FindOperator(std::string_view text, bool prefix) {
+const syntax::Operator* FindPrefix(std::string_view text) {
   for (const syntax::Operator& op : syntax::kOperators) {
-    if (op.text == text && op.is_prefix() == prefix) {
+    if (op.text == text && op.is_prefix()) {
       return &op;
     }
   }
@@ -144,12 +144,9 @@ absl::StatusOr<Term> ExprParser::ReadOperators(int precedence) {
   const size_t start = tokens_.position();
   HEDDLE_ASSIGN_OR_RETURN(Term left, ReadOperand(precedence));
   for (bool compared = false;;) {
-    // `a > b` is `b < a`.
-    const bool swaps = tokens_.Is(">") || tokens_.Is(">=");
-    const syntax::Operator* op =
-        swaps ? syntax::FindOperator(tokens_.Is(">") ? Op::kLt : Op::kLe)
-              : FindOperator(tokens_.Peek().text, /*prefix=*/false);
-    if (op == nullptr || op->precedence < precedence) {
+    const std::optional<syntax::Infix> op =
+        syntax::FindInfix(tokens_.Peek().text);
+    if (!op || op->precedence < precedence) {
       return left;
     }
     if (std::exchange(compared, op->precedence == syntax::kComparison) &&
@@ -161,7 +158,7 @@ absl::StatusOr<Term> ExprParser::ReadOperators(int precedence) {
     HEDDLE_ASSIGN_OR_RETURN(Term right, ReadTerm(op->precedence + 1));
     std::vector<Term> operands;
     operands.push_back(std::move(left));
-    operands.insert(swaps ? operands.begin() : operands.end(),
+    operands.insert(op->swapped ? operands.begin() : operands.end(),
                     std::move(right));
     HEDDLE_ASSIGN_OR_RETURN(left,
                             Term::Apply(context_, {op->op}, std::move(operands),
@@ -174,8 +171,7 @@ absl::StatusOr<Term> ExprParser::ReadOperand(int precedence) {
   if (IsNumber(tokens_.Peek(tokens_.Is("-") ? 1 : 0))) {
     return ReadNumber();
   }
-  if (const syntax::Operator* op =
-          FindOperator(tokens_.Peek().text, /*prefix=*/true);
+  if (const syntax::Operator* op = FindPrefix(tokens_.Peek().text);
       op != nullptr && op->precedence >= precedence) {
     tokens_.Next();
     HEDDLE_ASSIGN_OR_RETURN(Term operand, ReadTerm(op->precedence));
