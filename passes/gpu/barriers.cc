@@ -1,5 +1,6 @@
 #include "heddle/passes/gpu/barriers.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -32,12 +33,20 @@ class Pruner {
   // `open` is what threads may have done since the barriers that cover it.
   void Visit(Block& block, Footprint& open) {
     Barrier* before = nullptr;
-    for (Stmt& stmt : block) {
+    for (auto at = block.begin(); at != block.end();) {
+      // A pipeline's copies are several statements behind one barrier.
+      const auto end = std::find_if(at, block.end(), [](const Stmt& stmt) {
+        return HoldsA<Barrier>(Just(stmt));
+      });
+      if (end != at) {
+        VisitPhase(Statements(at, end), std::exchange(before, nullptr), open);
+        at = end;
+        continue;
+      }
+      Stmt& stmt = *at++;
       if (auto* barrier = std::get_if<Barrier>(&stmt)) {
         before = barrier;
         Pass(*before, open);
-      } else if (!Holds(Just(stmt), IsBarrier)) {
-        VisitPhase(stmt, std::exchange(before, nullptr), open);
       } else if (auto* loop = std::get_if<For>(&stmt)) {
         // A pipeline's first two set its copies apart.
         int marks = loop->stages != 0 ? 2 : 0;
@@ -75,8 +84,8 @@ class Pruner {
   }
 
  private:
-  void VisitPhase(const Stmt& phase, Barrier* before, Footprint& open) {
-    const Footprint own = footprints_.Of(Just(phase));
+  void VisitPhase(Statements phase, Barrier* before, Footprint& open) {
+    const Footprint own = footprints_.Of(phase);
     for (const auto& [pointer, ways] : own) {
       for (const auto& [earlier, earlier_ways] : open) {
         if (pointer == earlier ? Conflict(ways, earlier_ways)
@@ -117,7 +126,7 @@ class Pruner {
 }  // namespace
 
 void PruneBarriers(Nest& nest, std::span<const Kernel::SharedBuffer> shared) {
-  if (!Holds(nest.body, IsBarrier)) {
+  if (!HoldsA<Barrier>(nest.body)) {
     return;
   }
   Pruner pruner(nest, shared);

@@ -161,14 +161,16 @@ class HostWalk final : public Surroundings {
     HEDDLE_ASSIGN_OR_RETURN(loop->end, OnHost(loop->end, out));
     const bool is_kernel = loop->kind == LoopKind::kParallel ||
                            (!holds_launch && WordsOf(stmt) <= kMaxWords);
-    if (is_kernel && (!has_open_size || CanLaunch(context_, {stmt}))) {
+    if (is_kernel) {
+      Block nest = {stmt};
       if (loop->axis == GridAxis::kThreads) {
-        SpreadOverGrid(*loop);
+        SpreadOverGrid(std::get<For>(nest[0]));
       }
-      Block nest;
-      nest.push_back(std::move(stmt));
       RemoveFrees(nest);
-      return AddLaunch(std::move(nest), limits_, *this, program_, out);
+      // Spreading can lose the bounds on a size, so it comes first.
+      if (!has_open_size || CanLaunch(context_, nest)) {
+        return AddLaunch(std::move(nest), limits_, *this, program_, out);
+      }
     }
     HostLoop steps = {loop->var, loop->begin, loop->end};
     HEDDLE_RETURN_IF_ERROR(Visit(std::move(loop->body), steps.body));

@@ -14,6 +14,7 @@
 #include "gtest/gtest.h"
 #include "heddle/frontend/parse.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/ir/text/parser.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/lower/lower.h"
 #include "heddle/passes/pipeline.h"
@@ -237,6 +238,54 @@ TEST(LowerTest, AFailedCheckStopsTheBlock) {
   const auto checks = ChecksOf(program.kernels.back());
   ASSERT_EQ(checks.size(), 2);
   EXPECT_EQ(checks[1]->message, "another thread has failed");
+}
+
+TEST(LowerTest, ALaterCopyOfAPipelineMayReadWhatTheBlockHasWritten) {
+  const Program program = Lowered(R"(
+      kernel k(a: f32[B, 8, 64], inout b: f32[B, 8, 64]) -> (o: f32[B, 64]) {
+        for n in 0..B {
+          for r in 0..8, t in 0..64 { first: b[n, r, t] = b[n, r, t] + 1 }
+          for r in 0..8 {
+            temp v: f32[64]
+            temp w: f32[64]
+            cv: v[t] = a[n, r, t]
+            cw: w[t] = b[n, r, 63 - t]
+            for t in 0..64 { use: o[n, t] += v[63 - t] * w[63 - t] }
+          }
+        }
+      })",
+                                  R"(first.bind(n, block.x).bind(t, thread.x)
+         cv.bind(t, thread.x); cw.bind(t, thread.x)
+         use.bind(t, thread.x).pipeline(r, 2))",
+                                  {.has_async_copies = true});
+  int pipelines = 0;
+  ForEachStmt(program.kernels.back().body, [&](const Stmt& stmt) {
+    const auto* loop = std::get_if<For>(&stmt);
+    if (loop != nullptr && loop->stages != 0) {
+      ++pipelines;
+      const auto first = std::ranges::find_if(loop->body, [](const Stmt& s) {
+        return std::holds_alternative<Barrier>(s);
+      });
+      ASSERT_TRUE(first != loop->body.end());
+      EXPECT_TRUE(std::get<Barrier>(*first).is_global);
+    }
+  });
+  EXPECT_EQ(pipelines, 1);
+}
+
+TEST(LowerTest, TheHostRunsAFillWhoseBuffersAGridCannotBound) {
+  Function function = ParseFunction({"f.ir", R"(
+    function f(a: handle, n: i64 within 0..2**48, m: i64 within -2**62..2**62) {
+      inout b: f32[4] of a
+      parallel x in m..n on threads {
+        allocate t: f32[max(x, 1)]
+        t[0] = 1.0
+        atomic b[0] += t[0]
+      }
+    })"})
+                          .value();
+  ASSERT_TRUE(RunPasses(StandardPipeline(), function).ok());
+  EXPECT_THAT(Host(Lower(function, Limits()).value()), HasSubstr("for x in"));
 }
 
 }  // namespace
