@@ -32,6 +32,15 @@ Accesses::Accesses(const Kernel& kernel)
   }
 }
 
+bool Accesses::Stage::Overwrites() const {
+  return !std::ranges::all_of(accesses, &Access::reads);
+}
+
+bool Accesses::IsUpdate(size_t stage) const {
+  return stage + 1 < stages_.size() &&
+         stages_[stage + 1].func == stages_[stage].func;
+}
+
 size_t Accesses::Callee(size_t from, const Access& call) const {
   const size_t last = last_stage_of_.at(call.symbol());
   return last <= from ? from + 1 : last;

@@ -42,6 +42,9 @@ class Accesses {
     // A variable for each of the func's dimensions that is pure here.
     std::vector<Expr> indices;
     std::vector<Access> accesses;
+
+    // Whether it writes some element without reading it.
+    bool Overwrites() const;
   };
 
   struct Loop {
@@ -55,6 +58,10 @@ class Accesses {
   // Consumers first: the body, then the funcs backwards, each from its last
   // update to its definition.
   const std::vector<Stage>& stages() const { return stages_; }
+  // Whether `stage` is an update, so that the next has the values that it
+  // starts from.
+  bool IsUpdate(size_t stage) const;
+
   // The stage whose values `call`, made in the stage `from`, may demand.
   size_t Callee(size_t from, const Access& call) const;
 

@@ -3,23 +3,14 @@
 #ifndef HEDDLE_PASSES_ANALYSIS_BOUNDS_H_
 #define HEDDLE_PASSES_ANALYSIS_BOUNDS_H_
 
-#include <functional>
 #include <memory>
 #include <optional>
 
 #include "heddle/ir/expr.h"
+#include "heddle/passes/analysis/interval.h"
 #include "heddle/passes/analysis/simplifier.h"
 
 namespace heddle {
-
-// An over-approximation: every value is from `min` to `max`, both included.
-// Both are i64s; no expression means no bound on that side.
-struct Interval {
-  Expr min;
-  Expr max;
-
-  bool is_bounded() const { return min && max; }
-};
 
 // Eliminates the variables that vary, newest first, so that a variable's bounds
 // can cancel against older variables: j - i for j in i..N is at least 0.
@@ -30,12 +21,7 @@ struct Interval {
 // counts as no bound. Bounds themselves never wrap, and never touch memory.
 class Bounds {
  public:
-  // Says what a leaf ranges over, in terms of older variables, or none if it is
-  // fixed. It is asked about each variable, and about each kRead, kCall and
-  // kLoad, which vary whatever it says. An interval with equal ends is a
-  // definition, and is substituted; for a leaf that is no i64, the ends are
-  // casts. Answers must not change.
-  using Scope = std::function<std::optional<Interval>(Expr leaf)>;
+  using Scope = LeafIntervals;
 
   Bounds(Simplifier& simplifier, Scope scope);
   ~Bounds();

@@ -172,10 +172,9 @@ void Corners::FindUses() {
   uses_.resize(stages.size());
   uses_[0].nests.push_back({.when = context_.Bool(true)});
   for (size_t s = 0; s < stages.size(); ++s) {
-    if (s + 1 < stages.size() && stages[s + 1].func == stages[s].func) {
+    if (accesses_.IsUpdate(s)) {
       // What an update overwrites is not demanded of the stage before it.
-      uses_[s + 1].is_known =
-          std::ranges::all_of(stages[s].accesses, &Access::reads);
+      uses_[s + 1].is_known = !stages[s].Overwrites();
       Include(uses_[s], uses_[s + 1]);
     }
     for (const Access& call : stages[s].accesses) {

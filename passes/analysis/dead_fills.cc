@@ -43,7 +43,7 @@ class FillAnalysis {
     const std::vector<Accesses::Stage>& stages = accesses_.stages();
     std::vector<int> first_use(stages.size(), kEnd);
     for (size_t s = 0; s < stages.size(); ++s) {
-      if (s > 0 && stages[s - 1].func == stages[s].func) {
+      if (s > 0 && accesses_.IsUpdate(s - 1)) {
         first_use[s] = first_use[s - 1];
       }
       for (const Access& access : stages[s].accesses) {

@@ -9,7 +9,7 @@
 
 #include "heddle/ir/expr.h"
 #include "heddle/ir/traverse.h"
-#include "heddle/passes/analysis/bounds.h"
+#include "heddle/passes/analysis/interval.h"
 #include "heddle/passes/analysis/linear_form.h"
 #include "heddle/passes/analysis/simplifier.h"
 #include "heddle/passes/analysis/varying.h"

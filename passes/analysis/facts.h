@@ -49,6 +49,7 @@ class Facts {
   // not worth combining with anything.
   static constexpr int64_t kLarge = int64_t{1} << 40;
 
+  // Pop forgets all that was said since the matching Push.
   void Push();
   void Pop();
 
@@ -62,6 +63,7 @@ class Facts {
 
   Knowledge About(Expr e) const;
   LinearForm FormOf(Expr e) const;
+  // Substitutes the definitions, and looks into casts and shifts.
   LinearForm Resolve(LinearForm form) const;
   // The form of `b - a + offset`.
   std::optional<LinearForm> Difference(Expr b, Expr a, int64_t offset) const;

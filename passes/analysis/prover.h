@@ -25,6 +25,7 @@ class Prover {
   bool Holds(Expr condition, bool truth = true);
   // Whether a + gap <= b.
   bool AtMost(Expr a, Expr b, int64_t gap = 0);
+  // Whether there is a form, and it is never below `least`.
   bool AtLeast(const std::optional<LinearForm>& form, Int128 least);
   // Whether the integer `e` is within `range`.
   bool Within(Expr e, const ValueRange& range);

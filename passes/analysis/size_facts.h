@@ -14,6 +14,7 @@ namespace heddle {
 
 class SizeFacts {
  public:
+  // Files each conjunct as a fact of its own.
   void Add(Expr condition);
 
   // A limited number of the facts that share a variable with `topics` or,

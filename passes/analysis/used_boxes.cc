@@ -32,7 +32,7 @@ UsedBoxes::UsedBoxes(Context& context, Accesses& accesses,
   const std::vector<Accesses::Stage>& stages = accesses.stages();
   boxes_[0].used = true;
   for (size_t s = 0; s < stages.size(); ++s) {
-    if (s > 0 && stages[s - 1].func == stages[s].func) {
+    if (s > 0 && accesses.IsUpdate(s - 1)) {
       Include(boxes_[s - 1], boxes_[s]);
     }
     if (!boxes_[s].used) {
@@ -154,11 +154,8 @@ void UsedBoxes::FindWitnesses() {
       continue;
     }
     // What an update overwrites is not demanded of the stage before it.
-    const bool overwrites = std::ranges::any_of(
-        stages[s].accesses, [](const Access& a) { return !a.reads; });
-    const bool is_update =
-        s + 1 < stages.size() && stages[s + 1].func == stages[s].func;
-    if (is_update && !overwrites) {
+    const bool overwrites = stages[s].Overwrites();
+    if (accesses_.IsUpdate(s) && !overwrites) {
       Include(witnesses_[s], witnesses_[s + 1]);
     }
     for (const Access& call : stages[s].accesses) {

@@ -6,7 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "heddle/ir/sets/quasi_affine.h"
+#include "heddle/ir/traverse.h"
+#include "heddle/passes/analysis/certainty.h"
 
 namespace heddle {
 namespace {
@@ -31,51 +32,6 @@ void Add(const Points& more, Points& points) {
 
 }  // namespace
 
-Certainty::Certainty(Accesses& accesses, std::span<const Expr> indices,
-                     uint64_t vague)
-    : accesses_(accesses) {
-  for (size_t d = 0; d < indices.size(); ++d) {
-    if (indices[d]) {
-      known_[indices[d]] = (vague >> d & 1) == 0;
-    }
-  }
-}
-
-bool Certainty::Knows(Expr e) {
-  if (const auto found = known_.find(e); found != known_.end()) {
-    return found->second;
-  }
-  const bool known = accesses_.values().IsFixed(e) ||
-                     accesses_.LoopOf(e) != nullptr ||
-                     (IsQuasiAffine(e) && KnowsAll(e.operands()));
-  known_.emplace(e, known);
-  return known;
-}
-
-bool Certainty::KnowsAll(std::span<const Expr> list) {
-  return std::ranges::all_of(list, [&](Expr e) { return Knows(e); });
-}
-
-Expr Certainty::Ensure(Expr condition, bool truth) {
-  if (Knows(condition)) {
-    return truth ? condition : Not(condition);
-  }
-  if (condition.op() == Op::kNot) {
-    return Ensure(condition.operand(0), !truth);
-  }
-  if (condition.op() != Op::kAnd && condition.op() != Op::kOr) {
-    return condition.context().Bool(false);
-  }
-  ExprMap<Expr>& memo = ensured_[truth ? 1 : 0];
-  if (const auto found = memo.find(condition); found != memo.end()) {
-    return found->second;
-  }
-  const Expr a = Ensure(condition.operand(0), truth);
-  const Expr b = Ensure(condition.operand(1), truth);
-  const bool both = (condition.op() == Op::kAnd) == truth;
-  return memo[condition] = both ? And(a, b) : Or(a, b);
-}
-
 UsedPoints::UsedPoints(Context& context, Accesses& accesses)
     : context_(context),
       accesses_(accesses),
@@ -96,7 +52,6 @@ UsedPoints::UsedPoints(Context& context, Accesses& accesses)
 }
 
 const Points& UsedPoints::Of(size_t stage) {
-  const std::vector<Accesses::Stage>& stages = accesses_.stages();
   std::vector<size_t> needed;
   auto need = [&](size_t s) {
     if (!done_[s]) {
@@ -107,7 +62,7 @@ const Points& UsedPoints::Of(size_t stage) {
   need(stage);
   for (size_t next = 0; next < needed.size();) {
     const size_t s = needed[next++];
-    if (stages[s - 1].func == stages[s].func) {
+    if (accesses_.IsUpdate(s - 1)) {
       need(s - 1);
     }
     for (const Call& call : callers_[s]) {
@@ -225,12 +180,8 @@ PointSet UsedPoints::NotYetWritten(size_t update, const Access& read) {
 Points UsedPoints::Demanded(size_t stage) {
   const std::vector<Accesses::Stage>& stages = accesses_.stages();
   const size_t rank = stages[stage].indices.size();
-  const bool is_updated = stages[stage - 1].func == stages[stage].func;
-  const bool is_overwritten =
-      is_updated &&
-      std::ranges::any_of(stages[stage - 1].accesses,
-                          [](const Access& a) { return !a.reads; });
-
+  const bool is_updated = accesses_.IsUpdate(stage - 1);
+  const bool is_overwritten = is_updated && stages[stage - 1].Overwrites();
   const PointSet none = Everything(rank, false);
   Points points =
       is_updated ? points_[stage - 1] : Points{{none}, {none}, true};

@@ -11,7 +11,6 @@
 
 #include "heddle/ir/expr.h"
 #include "heddle/ir/sets/point_set.h"
-#include "heddle/ir/traverse.h"
 #include "heddle/passes/analysis/accesses.h"
 
 namespace heddle {
@@ -35,24 +34,6 @@ struct Points {
   Superset may;
   Subset must;
   bool is_exact = false;  // Both are the set itself.
-};
-
-// Tells which expressions integer sets describe exactly.
-class Certainty {
- public:
-  // Besides what is fixed, the loops' variables are known, and the `indices`
-  // that are not `vague`.
-  Certainty(Accesses& accesses, std::span<const Expr> indices, uint64_t vague);
-
-  bool Knows(Expr e);
-  bool KnowsAll(std::span<const Expr> list);
-  // A known condition that implies `condition == truth`, whatever the data.
-  Expr Ensure(Expr condition, bool truth = true);
-
- private:
-  Accesses& accesses_;
-  ExprMap<bool> known_;
-  ExprMap<Expr> ensured_[2];
 };
 
 class UsedPoints {

@@ -1,4 +1,4 @@
-// What a Bounds::Scope says varies, remembered.
+// Which expressions vary, given the intervals of their leaves. It remembers.
 
 #ifndef HEDDLE_PASSES_ANALYSIS_VARYING_H_
 #define HEDDLE_PASSES_ANALYSIS_VARYING_H_
@@ -8,13 +8,13 @@
 
 #include "heddle/ir/expr.h"
 #include "heddle/ir/traverse.h"
-#include "heddle/passes/analysis/bounds.h"
+#include "heddle/passes/analysis/interval.h"
 
 namespace heddle {
 
 class Varying {
  public:
-  explicit Varying(Bounds::Scope scope) : scope_(std::move(scope)) {}
+  explicit Varying(LeafIntervals scope) : scope_(std::move(scope)) {}
 
   static bool IsLeaf(Expr e);
 
@@ -25,7 +25,7 @@ class Varying {
   Expr Expand(Expr e);
 
  private:
-  Bounds::Scope scope_;
+  LeafIntervals scope_;
   ExprMap<std::optional<Interval>> intervals_;
   ExprMap<bool> varies_;
   ExprMap<Expr> expanded_;
