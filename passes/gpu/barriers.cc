@@ -13,13 +13,10 @@
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/gpu/footprint.h"
 #include "heddle/passes/gpu/walks.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle::gpu {
 namespace {
-
-bool IsBarrier(const Stmt& stmt) {
-  return std::holds_alternative<Barrier>(stmt);
-}
 
 class Pruner {
  public:
@@ -51,8 +48,9 @@ class Pruner {
         // A pipeline's first two set its copies apart.
         int marks = loop->stages != 0 ? 2 : 0;
         for (const Stmt& inner : loop->body) {
-          if (IsBarrier(inner) && marks-- > 0) {
-            needed_.insert(&std::get<Barrier>(inner));
+          const auto* mark = std::get_if<Barrier>(&inner);
+          if (mark != nullptr && marks-- > 0) {
+            needed_.insert(mark);
           }
         }
         // The second time is for what one iteration leaves to the next.
@@ -76,7 +74,8 @@ class Pruner {
     Block kept;
     for (Stmt& stmt : block) {
       ForEachBlock(stmt, [&](Block& inner) { Prune(inner); });
-      if (!IsBarrier(stmt) || needed_.contains(&std::get<Barrier>(stmt))) {
+      const auto* barrier = std::get_if<Barrier>(&stmt);
+      if (barrier == nullptr || needed_.contains(barrier)) {
         kept.push_back(std::move(stmt));
       }
     }

@@ -123,7 +123,7 @@ absl::Status ChooseBlockSize(Nest& nest, Reach& reach) {
   for (int axis = 0; axis < 3; ++axis) {
     if (is_open(axis)) {
       const int64_t room =
-          std::min(kUsualThreads, nest.limits.threads) / nest.Count(7);
+          std::min(kUsualThreads, nest.limits.threads) / nest.Count(kAllAxes);
       const bool is_last = !is_open(axis + 1) && !is_open(axis + 2);
       nest.threads[axis] = std::max<int64_t>(
           1, std::min({demands[axis].wanted, nest.limits.threads_along[axis],

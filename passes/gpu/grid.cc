@@ -131,7 +131,7 @@ class BlockMapper {
   Nest& nest_;
   Reach& reach_;
   Simplifier simplifier_;
-  Axes spare_ = 7;
+  Axes spare_ = kAllAxes;
   absl::flat_hash_set<Expr> written_;
   std::vector<Choice> chosen_;
   // Where the search stopped, with the axes that were taken on the way.

@@ -16,9 +16,11 @@
 #include "heddle/ir/status_macros.h"
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
+#include "heddle/passes/gpu/fills.h"
 #include "heddle/passes/gpu/launch.h"
 #include "heddle/passes/gpu/prepare.h"
 #include "heddle/passes/gpu/walks.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle::gpu {
 namespace {

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <optional>
 #include <utility>
+
+#include "heddle/passes/gpu/walks.h"
 
 namespace heddle::gpu {
 namespace {
@@ -26,6 +29,11 @@ Stmt Loops(const Nest& nest, Axes axes, bool all, Block inside) {
 }
 
 }  // namespace
+
+Axes FreeInside(const Stmt& stmt, Axes free) {
+  const std::optional<int> axis = ThreadAxisOf(stmt);
+  return axis ? Without(free, *axis) : free;
+}
 
 Axes Nest::thread_axes() const {
   Axes axes = 0;

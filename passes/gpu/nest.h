@@ -16,9 +16,14 @@ namespace heddle::gpu {
 
 // A set of axes: bit 0 is x.
 using Axes = unsigned;
+inline constexpr Axes kAllAxes = 7;
 
 inline bool Has(Axes axes, int axis) { return (axes >> axis & 1) != 0; }
 inline Axes Without(Axes axes, int axis) { return axes & ~(1U << axis); }
+
+// An axis of threads is *free* where no loop around is on it. Given those that
+// are free at `stmt`, those that are in its blocks.
+Axes FreeInside(const Stmt& stmt, Axes free);
 
 // A variable is *fixed* if the nest does not bind it.
 struct Nest {

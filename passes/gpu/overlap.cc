@@ -11,6 +11,7 @@
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/gpu/walks.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle::gpu {
 namespace {
@@ -38,15 +39,10 @@ Pointers Written(Statements statements) {
 
 // In elements, if it is a block's buffer of constant size.
 std::optional<int64_t> SharedSize(const Allocate& allocate) {
-  Int128 size = 1;
-  for (Expr factor : allocate.factors) {
-    size *= factor.is_const() ? factor.int_value() : kSizeLimit;
-    if (size >= kSizeLimit / kMaxStages) {
-      return std::nullopt;
-    }
-  }
-  return allocate.memory == Memory::kShared
-             ? std::optional(static_cast<int64_t>(size))
+  const std::optional<int64_t> size = ElementCount(allocate);
+  return allocate.memory == Memory::kShared && size &&
+                 *size < kSizeLimit / kMaxStages
+             ? size
              : std::nullopt;
 }
 

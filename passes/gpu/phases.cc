@@ -17,11 +17,10 @@
 #include "heddle/passes/gpu/footprint.h"
 #include "heddle/passes/gpu/walks.h"
 #include "heddle/passes/loop/evaluate_once.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle::gpu {
 namespace {
-
-bool IsAssert(const Stmt& stmt) { return std::holds_alternative<Assert>(stmt); }
 
 bool IsSharedAllocate(const Stmt& stmt) {
   const auto* allocate = std::get_if<Allocate>(&stmt);
@@ -68,7 +67,7 @@ class Splitter {
       return true;
     }
     // A thread that fails would leave its partners waiting.
-    if (Holds(statements, IsButterfly) && Holds(statements, IsAssert)) {
+    if (Holds(statements, IsButterfly) && HoldsA<Assert>(statements)) {
       return false;
     }
     Footprint before;
@@ -167,7 +166,7 @@ class Splitter {
     body.push_back(std::move(stmt));
     Unbind(body);
     // What follows may rely on this phase to keep its own accesses in bounds.
-    const bool must_tell = !is_last && Holds(body, IsAssert);
+    const bool must_tell = !is_last && HoldsA<Assert>(body);
     if (!must_tell) {
       Emit(Surround(std::move(body)), out);
       return;

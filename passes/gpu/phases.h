@@ -4,11 +4,10 @@
 // phases there may have to be a barrier, which every thread must reach. So the
 // conditions that tell threads apart move inward, onto each phase:
 //
-//   parallel ty in 0..n on thread.y {      barrier
-//     allocate s[32]                       if ty < n { s[32 * ty + tx] = ... }
-//     parallel tx { s[tx] = ... }    =>    barrier
-//     parallel tx { ... s[31 - tx] }       if ty < n { ... s[32 * ty + 31 - tx]
-//     }
+//   parallel ty in 0..n on thread.y {    barrier
+//     allocate s[32]                     if ty < n { s[32 * ty + tx] = v }
+//     parallel tx { s[tx] = v }      =>  barrier
+//     parallel tx { f(s[31 - tx]) }      if ty < n { f(s[32 * ty + 31 - tx]) }
 //   }
 //
 // A loop around several phases runs as often as any thread needs. When a check

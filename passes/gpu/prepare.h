@@ -17,12 +17,6 @@ absl::Status CheckElements(const Function& function, const Block& body);
 
 void RemoveFrees(Block& block);
 
-// Whether `loop` is on `threads`, and long enough to be worth a grid.
-bool IsLargeFill(const For& loop);
-
-// Spreads such a loop, and the like ones in it, over blocks as well.
-void SpreadOverGrid(For& loop);
-
 }  // namespace heddle::gpu
 
 #endif  // HEDDLE_PASSES_GPU_PREPARE_H_

@@ -10,11 +10,11 @@
 #include <variant>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/gpu/walks.h"
 #include "heddle/passes/loop/evaluate_once.h"
+#include "heddle/passes/loop/statements.h"
 #include "heddle/passes/schedule/reducers.h"
 
 namespace heddle::gpu {
@@ -87,10 +87,8 @@ class Reducer {
           Privatize(target, loop->body, free, out, after);
         }
       }
-      const std::optional<int> axis = ThreadAxisOf(stmt);
-      ForEachBlock(stmt, [&](Block& inner) {
-        Visit(inner, axis ? Without(free, *axis) : free);
-      });
+      ForEachBlock(stmt,
+                   [&](Block& inner) { Visit(inner, FreeInside(stmt, free)); });
       out.push_back(std::move(stmt));
       Append(std::move(after), out);
     }

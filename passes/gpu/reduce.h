@@ -1,11 +1,10 @@
 // Where a block's threads all combine into one element, each gathers its own
 // terms, and they then add up in a tree. One atomic store is left.
 //
-//   parallel t on thread.x {           parallel t { part[t] = 0 }
-//     for k in ... {             =>    parallel t { for k { part[t] += f(k, t)
-//     } }
-//       atomic s[i] += f(k, t)         ...the tree, in shared memory...
-//     }                                atomic s[i] += total
+//   parallel t on thread.x {         parallel t { part[t] = 0 }
+//     for k in ... {           =>    parallel t { for k { part[t] += f(k) } }
+//       atomic s[i] += f(k)          ...the tree, in shared memory...
+//     }                              atomic s[i] += total
 //   }
 //
 // On a device with warps, the threads of each first exchange their parts in

@@ -16,6 +16,7 @@
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/analysis/linear_form.h"
 #include "heddle/passes/gpu/walks.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle::gpu {
 namespace {
@@ -93,10 +94,8 @@ class Partitioner {
                                           std::span(block).subspan(i + 1));
         allocate->memory = is_shared ? Memory::kShared : Memory::kStack;
       }
-      const std::optional<int> axis = ThreadAxisOf(stmt);
-      ForEachBlock(stmt, [&](Block& inner) {
-        Visit(inner, axis ? Without(free, *axis) : free);
-      });
+      ForEachBlock(stmt,
+                   [&](Block& inner) { Visit(inner, FreeInside(stmt, free)); });
     }
   }
 
@@ -121,10 +120,7 @@ class Partitioner {
         used = std::max(used, access.index.range().max + 1);
       }
     });
-    Int128 size = 1;
-    for (Expr factor : allocate.factors) {
-      size = std::min<Int128>(size * factor.int_value(), kSizeLimit);
-    }
+    const Int128 size = ElementCount(allocate).value_or(kSizeLimit);
     allocate.factors = {
         nest_.context->Index(static_cast<int64_t>(std::min(size, used)))};
   }
@@ -147,12 +143,9 @@ class Partitioner {
     if (axes.empty()) {
       return true;
     }
-    int64_t size = 1;
-    for (Expr factor : allocate.factors) {
-      if (!factor.is_const() || Int128{size} * factor.int_value() > kLarge) {
-        return false;
-      }
-      size *= factor.int_value();
+    int64_t size = ElementCount(allocate).value_or(kSizeLimit);
+    if (size > kLarge) {
+      return false;
     }
     std::ranges::sort(axes);
     for (const auto& [unused, axis] : axes) {
@@ -245,8 +238,8 @@ class Partitioner {
             std::get<For>(stmt).end.range().max, 1, widths[*axis]));
       }
       ForEachBlock(stmt, [&](const Block& inner) {
-        ok = ok && Collect(inner, pointer, axis ? Without(free, *axis) : free,
-                           within, uses);
+        ok =
+            ok && Collect(inner, pointer, FreeInside(stmt, free), within, uses);
       });
     }
     return ok;

@@ -15,6 +15,7 @@
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/gpu/walks.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle::gpu {
 namespace {
@@ -30,19 +31,16 @@ constexpr int64_t kSmallSharedBytes = 16 << 10;
 
 int64_t PrivateBytes(const Nest& nest) {
   return std::min(nest.limits.private_bytes,
-                  kPrivateBytesOfBlock / nest.Count(7));
+                  kPrivateBytesOfBlock / nest.Count(kAllAxes));
 }
 
 // It saturates, far above any limit.
 std::optional<int64_t> BytesOf(const Allocate& allocate) {
-  Int128 bytes = Type(allocate.buffer.element).bytes();
-  for (Expr factor : allocate.factors) {
-    if (!factor.is_const()) {
-      return std::nullopt;
-    }
-    bytes = std::min<Int128>(bytes * factor.int_value(), kSizeLimit);
+  const std::optional<int64_t> count = ElementCount(allocate);
+  if (!count) {
+    return std::nullopt;
   }
-  return static_cast<int64_t>(bytes);
+  return std::min(*count * Type(allocate.buffer.element).bytes(), kSizeLimit);
 }
 
 // A buffer, with the statements from its first use to its last, numbered in
@@ -258,14 +256,11 @@ absl::StatusOr<std::vector<Allocate>> PlaceBuffers(Nest& nest, Expr slot,
 }
 
 void RemovePlaced(Block& block) {
-  std::erase_if(block, [](const Stmt& stmt) {
+  EraseStatements(block, [](const Stmt& stmt) {
     const auto* allocate = std::get_if<Allocate>(&stmt);
     return allocate != nullptr && (allocate->memory == Memory::kShared ||
                                    allocate->memory == Memory::kHeap);
   });
-  for (Stmt& stmt : block) {
-    ForEachBlock(stmt, RemovePlaced);
-  }
 }
 
 }  // namespace heddle::gpu

@@ -13,7 +13,7 @@ namespace {
 
 // Spare threads idle. If that is past the limits, the backend refuses.
 void GrowToWholeWarps(Nest& nest) {
-  const int64_t rows = nest.Count(6);
+  const int64_t rows = nest.Count(Without(kAllAxes, 0));
   int64_t width = nest.threads[0];
   while (width * rows % nest.limits.warp_size != 0) {
     ++width;

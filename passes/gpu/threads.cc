@@ -15,6 +15,7 @@
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/gpu/walks.h"
 #include "heddle/passes/loop/evaluate_once.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle::gpu {
 namespace {
@@ -215,9 +216,8 @@ void Pin(const Nest& nest, Block& block, Axes free) {
     }
     end_run();
     if (has_threads) {
-      const std::optional<int> axis = ThreadAxisOf(stmt);
       ForEachBlock(stmt, [&](Block& inner) {
-        Pin(nest, inner, axis ? Without(free, *axis) : free);
+        Pin(nest, inner, FreeInside(stmt, free));
       });
     }
     emit(std::move(stmt));

@@ -11,11 +11,9 @@ namespace heddle::gpu {
 // Makes each thread loop run the thread's own index, from 0 to no more than the
 // block has. One that is longer takes several passes:
 //
-//   parallel x in 0..W on thread.x {   parallel t in 0..min(W, 64) on thread.x
-//   {
+//   parallel x in 0..W on thread.x     parallel t in 0..64 on thread.x
 //     ...                         =>     parallel pass in 0..(W - t + 63) / 64
-//     {
-//   }                                      let x = 64 * pass + t
+//                                          let x = 64 * pass + t
 //
 // Loops on `threads` are fused, and spread so over the axes that are free.
 void NormalizeThreadLoops(Nest& nest, Reach& reach);

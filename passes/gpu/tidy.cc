@@ -1,22 +1,13 @@
 #include "heddle/passes/gpu/tidy.h"
 
-#include <algorithm>
 #include <utility>
 #include <variant>
 
 #include "heddle/ir/traverse_stmt.h"
-#include "heddle/passes/gpu/walks.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle::gpu {
 namespace {
-
-// Whether more statements can follow in it.
-bool BindsNothing(const Block& block) {
-  return std::ranges::none_of(block, [](const Stmt& stmt) {
-    return std::holds_alternative<Let>(stmt) ||
-           std::holds_alternative<Allocate>(stmt);
-  });
-}
 
 // An If with no else, whose condition memory cannot change.
 If* AsGuard(Stmt& stmt) {
@@ -45,11 +36,11 @@ void Tidy(Block& block, bool is_inside) {
     }
     If* previous = out.empty() ? nullptr : AsGuard(out.back());
     if (guard->condition.Is(1) &&
-        (BindsNothing(body) || &stmt == &block.back())) {
+        (!BindsAnything(body) || &stmt == &block.back())) {
       Append(std::move(body), out);
     } else if (is_phase && previous != nullptr &&
                previous->condition == guard->condition &&
-               BindsNothing(previous->then_body) &&
+               !BindsAnything(previous->then_body) &&
                !HoldsA<Barrier>(previous->then_body)) {
       Append(std::move(body), previous->then_body);
     } else {

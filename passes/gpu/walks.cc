@@ -10,7 +10,8 @@
 
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
-#include "heddle/passes/loop/evaluate_once.h"
+#include "heddle/passes/loop/loops.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle::gpu {
 namespace {
@@ -57,15 +58,6 @@ std::optional<int> ThreadAxisOf(const Stmt& stmt) {
   return AxisFrom(GridAxis::kThreadX, stmt);
 }
 
-bool Holds(Statements statements, absl::FunctionRef<bool(const Stmt&)> test) {
-  return std::ranges::any_of(statements, [&](const Stmt& stmt) {
-    bool found = test(stmt);
-    ForEachBlock(
-        stmt, [&](const Block& inner) { found = found || Holds(inner, test); });
-    return found;
-  });
-}
-
 bool HoldsThreadLoop(const Stmt& stmt) {
   return Holds(Just(stmt),
                [](const Stmt& s) { return ThreadAxisOf(s).has_value(); });
@@ -73,13 +65,8 @@ bool HoldsThreadLoop(const Stmt& stmt) {
 
 void ForEachOwnAccess(const Stmt& stmt,
                       absl::FunctionRef<void(const Access&)> visit) {
-  ForEachExpr(stmt, [&](Expr root) {
-    Walk(root, [&](Expr e) {
-      if (e.op() == Op::kLoad) {
-        visit({LoadSymbol(e), LoadIndices(e)[0], e.type().scalar(), nullptr});
-      }
-      return e.Has(Expr::kHasLoad);
-    });
+  ForEachLoad(stmt, [&](Expr e) {
+    visit({LoadSymbol(e), LoadIndices(e)[0], e.type().scalar(), nullptr});
   });
   if (const auto* store = std::get_if<Store>(&stmt)) {
     visit({store->symbol, store->indices[0], store->value.type().scalar(),

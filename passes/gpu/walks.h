@@ -7,7 +7,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -19,21 +18,12 @@ namespace heddle::gpu {
 
 using Statements = std::span<const Stmt>;
 
-inline Statements Just(const Stmt& stmt) { return {&stmt, 1}; }
-
 // 0, 1 or 2 for a loop on that kind of axis.
 std::optional<int> BlockAxisOf(const Stmt& stmt);
 std::optional<int> ThreadAxisOf(const Stmt& stmt);
 
-// Whether `test` holds of one of the statements, at any depth.
-bool Holds(Statements statements, absl::FunctionRef<bool(const Stmt&)> test);
+// Whether it is or holds a loop on one axis of threads.
 bool HoldsThreadLoop(const Stmt& stmt);
-template <typename Kind>
-bool HoldsA(Statements statements) {
-  return Holds(statements, [](const Stmt& stmt) {
-    return std::holds_alternative<Kind>(stmt);
-  });
-}
 
 struct Access {
   Expr pointer;

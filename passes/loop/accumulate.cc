@@ -1,7 +1,6 @@
 #include "heddle/passes/loop/accumulate.h"
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -10,6 +9,7 @@
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/loop/lanes.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle {
 namespace {
@@ -27,15 +27,13 @@ bool IsFoldingStore(const Store& store) {
 struct Survey {
   explicit Survey(For& loop) : changing({loop.var}) {
     ForEachStmt(loop.body, [&](Stmt& stmt) {
+      if (const Expr bound = BoundBy(stmt)) {
+        changing.insert(bound);
+      }
       if (auto* store = std::get_if<Store>(&stmt)) {
         stores.push_back(&stmt);
         folds |= IsFoldingStore(*store);
-      } else if (const auto* let = std::get_if<Let>(&stmt)) {
-        changing.insert(let->var);
-      } else if (const auto* allocate = std::get_if<Allocate>(&stmt)) {
-        changing.insert(allocate->buffer.symbol);
       } else if (const auto* inner = std::get_if<For>(&stmt)) {
-        changing.insert(inner->var);
         forks |= inner->kind == LoopKind::kParallel;
       }
     });
@@ -65,14 +63,7 @@ absl::flat_hash_set<Expr> OrderedBuffers(const For& loop) {
         ordered.insert(store->symbol);
       }
     }
-    ForEachExpr(stmt, [&](Expr root) {
-      Walk(root, [&](Expr e) {
-        if (e.op() == Op::kLoad) {
-          ordered.insert(LoadSymbol(e));
-        }
-        return e.Has(Expr::kHasLoad);
-      });
-    });
+    ForEachLoad(stmt, [&](Expr load) { ordered.insert(LoadSymbol(load)); });
   });
   return ordered;
 }
@@ -145,7 +136,7 @@ void Visit(Block& block, bool strict) {
     if (!before.empty()) {
       const Expr yes = loop->var.context().Bool(true);
       before.push_back(std::move(stmt));
-      std::ranges::move(after, std::back_inserter(before));
+      Append(std::move(after), before);
       stmt = If{yes, std::move(before)};
     }
   }

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle {
 namespace {
@@ -26,13 +27,6 @@ Expr Target(const Stmt& stmt) {
   }
   const auto* free = std::get_if<Free>(&stmt);
   return free != nullptr ? free->symbol : Expr();
-}
-
-void EraseWrites(Block& block, Expr symbol) {
-  std::erase_if(block, [&](const Stmt& s) { return Target(s) == symbol; });
-  for (Stmt& stmt : block) {
-    ForEachBlock(stmt, [&](Block& inner) { EraseWrites(inner, symbol); });
-  }
 }
 
 class Sweeper {
@@ -75,7 +69,9 @@ class Sweeper {
       if (used_.erase(allocate->buffer.symbol) != 0) {
         return true;
       }
-      EraseWrites(later, allocate->buffer.symbol);
+      EraseStatements(later, [&](const Stmt& write) {
+        return Target(write) == allocate->buffer.symbol;
+      });
       removed_storage_ = true;
       return false;
     }

@@ -26,22 +26,6 @@ inline Expr EvaluateOnce(std::string name, Expr value, Block& block) {
                                    : value;
 }
 
-// How often a loop from `begin` to `end` runs, or at most 0 if it never does.
-// Bounds that come from data may be too far apart to subtract.
-inline Expr TripCount(Expr begin, Expr end) {
-  const Expr difference = end - begin;
-  return difference.may_wrap() ? Max(end, begin) - begin : difference;
-}
-
-// Written IR may break its promise of `max_extent`. A pass that sharpens the
-// bounds until that shows must still leave a loop that verifies.
-inline void HoldToMaxExtent(For& loop) {
-  if ((loop.kind == LoopKind::kVector || loop.kind == LoopKind::kUnrolled) &&
-      loop.end.range().min - loop.begin.range().max > loop.max_extent) {
-    loop.end = loop.begin + loop.max_extent;
-  }
-}
-
 }  // namespace heddle
 
 #endif  // HEDDLE_PASSES_LOOP_EVALUATE_ONCE_H_

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/log/absl_check.h"
 #include "absl/strings/str_cat.h"
 #include "heddle/ir/traverse.h"
@@ -18,9 +19,35 @@
 #include "heddle/passes/analysis/linear_form.h"
 #include "heddle/passes/analysis/simplifier.h"
 #include "heddle/passes/loop/evaluate_once.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle {
 namespace {
+
+// Cuts the indices into digits, and calls `visit` with each and its stride.
+void ForEachDigit(std::span<const Dimension> dimensions,
+                  std::span<const Expr> indices,
+                  absl::FunctionRef<void(Expr, Expr)> visit) {
+  for (size_t d = 0; d < indices.size(); ++d) {
+    const Dimension& dimension = dimensions[d];
+    Expr rest = indices[d];
+    const int lanes = rest.type().lanes();
+    if (dimension.modulus != 0) {
+      rest = rest % dimension.modulus;
+    } else if (!dimension.min.Is(0)) {
+      rest = rest - Broadcast(dimension.min, lanes);
+    }
+    for (const Mode& mode : dimension.modes) {
+      if (&mode == &dimension.modes.back()) {
+        visit(rest, mode.stride);
+      } else {
+        const Expr extent = Broadcast(mode.extent, lanes);
+        visit(rest % extent, mode.stride);
+        rest = rest / extent;
+      }
+    }
+  }
+}
 
 // The offsets of an access to several lanes, which only written IR has here.
 Expr LaneOffsets(std::span<const Dimension> dimensions,
@@ -28,22 +55,10 @@ Expr LaneOffsets(std::span<const Dimension> dimensions,
                  Expr zeros) {
   const int lanes = zeros.type().lanes();
   Expr sum = zeros;
-  for (size_t d = 0; d < indices.size(); ++d) {
-    const Dimension& dimension = dimensions[d];
-    Expr rest = indices[d];
-    if (dimension.modulus != 0) {
-      rest = rest % dimension.modulus;
-    } else if (!dimension.min.Is(0)) {
-      rest = rest - Broadcast(dimension.min, lanes);
-    }
-    for (const Mode& mode : dimension.modes) {
-      const Expr extent = Broadcast(mode.extent, lanes);
-      Expr term = &mode == &dimension.modes.back() ? rest : rest % extent;
-      term = mode.stride.Is(1) ? term : term * Broadcast(mode.stride, lanes);
-      sum = sum == zeros ? term : sum + term;
-      rest = rest / extent;
-    }
-  }
+  ForEachDigit(dimensions, indices, [&](Expr digit, Expr stride) {
+    const Expr term = stride.Is(1) ? digit : digit * Broadcast(stride, lanes);
+    sum = sum == zeros ? term : sum + term;
+  });
   if (swizzle.bits == 0) {
     return sum;
   }
@@ -129,16 +144,9 @@ class Offset {
   uint64_t constant_ = 0;
 };
 
-bool HasSwizzle(Block& block) {
-  bool found = false;
-  for (Stmt& stmt : block) {
-    const auto* allocate = std::get_if<Allocate>(&stmt);
-    found =
-        found || (allocate != nullptr && allocate->buffer.swizzle.bits != 0);
-    ForEachBlock(stmt,
-                 [&](Block& inner) { found = found || HasSwizzle(inner); });
-  }
-  return found;
+bool AllocatesSwizzled(const Stmt& stmt) {
+  const auto* allocate = std::get_if<Allocate>(&stmt);
+  return allocate != nullptr && allocate->buffer.swizzle.bits != 0;
 }
 
 class Flattener {
@@ -147,7 +155,7 @@ class Flattener {
       : context_(context), simplifier_(context) {}
 
   void Run(Function& function) {
-    if (HasSwizzle(function.body)) {
+    if (Holds(function.body, AllocatesSwizzled)) {
       facts_.emplace(context_);
     }
     ExprMap<Expr> pointers;  // By the tensor field that they hold.
@@ -286,23 +294,7 @@ class Flattener {
         runs.Add(simplifier_.Simplify(digit), found->second);
       }
     };
-    for (size_t d = 0; d < indices.size(); ++d) {
-      const Dimension& dimension = storage.dimensions[d];
-      Expr rest = indices[d];
-      if (dimension.modulus != 0) {
-        rest = rest % dimension.modulus;
-      } else if (!dimension.min.Is(0)) {
-        rest = rest - dimension.min;
-      }
-      for (const Mode& mode : dimension.modes) {
-        if (&mode == &dimension.modes.back()) {
-          add(rest, mode.stride);
-        } else {
-          add(rest % mode.extent, mode.stride);
-          rest = rest / mode.extent;
-        }
-      }
-    }
+    ForEachDigit(storage.dimensions, indices, add);
     symbol = storage.pointer;
     indices = {
         storage.swizzle.bits == 0

@@ -13,8 +13,7 @@
 #include "heddle/passes/analysis/bounds.h"
 #include "heddle/passes/analysis/integer_math.h"
 #include "heddle/passes/analysis/linear_form.h"
-#include "heddle/passes/loop/evaluate_once.h"
-#include "heddle/passes/loop/hints.h"
+#include "heddle/passes/loop/loops.h"
 
 namespace heddle {
 namespace {
@@ -114,8 +113,7 @@ class InteriorFinder {
     const bool is_vector = loop.kind == LoopKind::kVector;
     const bool freed_work = interior_.frees_work;
     const bool full =
-        (is_vector || loop.kind == LoopKind::kUnrolled || IsOnThreads(loop)) &&
-        RequireFull(loop);
+        (HasMaxExtent(loop) || IsOnThreads(loop)) && RequireFull(loop);
     if (IsOnThreads(loop)) {
       interior_.frees_work = freed_work;
     }
@@ -128,6 +126,7 @@ class InteriorFinder {
     int sources = SourcesOf(copy.begin) | SourcesOf(copy.end);
     const bool was_in_instruction = in_instruction_;
     in_instruction_ |= IsInstruction(loop);
+    // A block's threads go in step, as lanes do.
     if (is_vector || IsOnThreads(loop) || in_instruction_) {
       sources |= kLane;
     } else if (loop.kind == LoopKind::kUnrolled) {

@@ -19,11 +19,6 @@ namespace heddle {
 // The most iterations that each loop can have, where that is a small constant.
 using ShortLoops = absl::flat_hash_map<const For*, int64_t>;
 
-// A block's threads go in step, as lanes do, and are treated like them.
-inline bool IsOnThreads(const For& loop) {
-  return loop.axis >= GridAxis::kThreadX;
-}
-
 struct Interior {
   // Where `body` means what the statements do.
   Iterations iterations;

@@ -7,9 +7,9 @@
 #include <optional>
 #include <vector>
 
-#include "heddle/ir/floor_division.h"
 #include "heddle/ir/function.h"
 #include "heddle/ir/traverse.h"
+#include "heddle/passes/analysis/fold_integers.h"
 
 namespace heddle {
 namespace {
@@ -43,29 +43,6 @@ Expr DecidingLane(Expr mask, bool first) {
     result = And(result, Binary(part.op(), left, at_lane(*b)));
   }
   return result;
-}
-
-// One lane of a binary operation that does not wrap.
-std::optional<int64_t> Apply(Op op, int64_t a, int64_t b) {
-  switch (op) {
-    case Op::kAdd:
-      return a + b;
-    case Op::kSub:
-      return a - b;
-    case Op::kMul:
-      return a * b;
-    case Op::kMin:
-      return std::min(a, b);
-    case Op::kMax:
-      return std::max(a, b);
-    case Op::kDiv:
-      return b > 0 ? std::optional(static_cast<int64_t>(FloorQuotient(a, b)))
-                   : std::nullopt;
-    case Op::kMod:
-      return b > 0 ? std::optional(FloorRemainder(a, b)) : std::nullopt;
-    default:
-      return std::nullopt;
-  }
 }
 
 }  // namespace
@@ -190,11 +167,12 @@ std::optional<std::vector<int64_t>> ConstantLanes(Expr vector) {
     return std::nullopt;
   }
   for (size_t i = 0; i < a->size(); ++i) {
-    const std::optional<int64_t> lane = Apply(vector.op(), (*a)[i], (*b)[i]);
+    const std::optional<Int128> lane =
+        FoldIntegers(vector.op(), 64, (*a)[i], (*b)[i]);
     if (!lane) {
       return std::nullopt;
     }
-    (*a)[i] = *lane;
+    (*a)[i] = static_cast<int64_t>(*lane);
   }
   return a;
 }

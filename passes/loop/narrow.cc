@@ -7,6 +7,7 @@
 
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
+#include "heddle/passes/analysis/integer_math.h"
 #include "heddle/passes/analysis/simplifier.h"
 #include "heddle/passes/loop/lanes.h"
 
@@ -69,7 +70,7 @@ class Narrower {
       return drops_high_half || Fits(a) ? Cast(e.type().scalar(), Truncate(a))
                                         : Expr();
     }
-    if (e.op() < Op::kEq || e.op() > Op::kLe) {
+    if (!IsComparison(e)) {
       return {};
     }
     const Expr b = e.operand(1);

@@ -14,25 +14,16 @@
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/analysis/simplifier.h"
 #include "heddle/passes/loop/evaluate_once.h"
-#include "heddle/passes/loop/hints.h"
 #include "heddle/passes/loop/interior.h"
+#include "heddle/passes/loop/loops.h"
 #include "heddle/passes/loop/sample_point.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle {
 namespace {
 
 constexpr int64_t kShortLoop = 16;  // In iterations.
 constexpr int64_t kShortThreadLoop = 1024;
-
-bool IsThreadLoop(const Stmt& stmt) {
-  const auto* loop = std::get_if<For>(&stmt);
-  return loop != nullptr && IsOnThreads(*loop);
-}
-
-void AssumeInside(const For& loop, Simplifier& simplifier) {
-  simplifier.Assume(Le(loop.begin, loop.var));
-  simplifier.Assume(Lt(loop.var, loop.end));
-}
 
 void Learn(const Stmt& stmt, Simplifier& simplifier) {
   if (const auto* let = std::get_if<Let>(&stmt)) {
@@ -71,7 +62,7 @@ class Survey {
         long_.insert(&stmt);
         any_long = true;
       }
-      bool has_threads = IsThreadLoop(stmt);
+      bool has_threads = IsLoopOnThreads(stmt);
       ForEachBlock(stmt, [&](const Block& inner) {
         has_threads |= std::ranges::any_of(
             inner, [&](const Stmt& s) { return HasThreads(s); });
@@ -101,10 +92,8 @@ class Survey {
   }
 
   bool VisitFor(const For& loop) {
-    const Expr extent = loop.end - loop.begin;
-    const std::optional<int64_t> most =
-        extent.may_wrap() ? std::nullopt : simplifier_.UpperBound(extent);
-    if (loop.kind == LoopKind::kVector || loop.kind == LoopKind::kUnrolled) {
+    const std::optional<int64_t> most = MostIterations(loop, simplifier_);
+    if (HasMaxExtent(loop)) {
       short_loops_[&loop] =
           std::min(loop.max_extent, most.value_or(loop.max_extent));
     } else if (most && (IsOnThreads(loop) ? *most <= kShortThreadLoop
@@ -132,13 +121,10 @@ class Survey {
     if (store != nullptr && registers_.contains(store->symbol)) {
       NoteIndices(store->indices);
     }
-    ForEachExpr(stmt, [&](Expr root) {
-      Walk(root, [&](Expr e) {
-        if (e.op() == Op::kLoad && registers_.contains(LoadSymbol(e))) {
-          NoteIndices(LoadIndices(e));
-        }
-        return e.Has(Expr::kHasLoad);
-      });
+    ForEachLoad(stmt, [&](Expr load) {
+      if (registers_.contains(LoadSymbol(load))) {
+        NoteIndices(LoadIndices(load));
+      }
     });
   }
 
@@ -178,7 +164,7 @@ class Partitioner {
       const auto run =
           std::span(block).subspan(i, std::max<size_t>(end - i, 1));
       const bool is_short =
-          end > i || (IsThreadLoop(block[i]) && !survey_.IsLong(block[i]) &&
+          end > i || (IsLoopOnThreads(block[i]) && !survey_.IsLong(block[i]) &&
                       !MayHoldBarrier(block[i]));
       if (!is_short || !Version(run, out)) {
         for (const Stmt& stmt : run) {
@@ -300,8 +286,8 @@ class Partitioner {
     Interior interior =
         FindInterior(run, Expr(), survey_.short_loops(), simplifier_, sample_);
     if (interior.has_inner_border ||
-        !(IsThreadLoop(run[0]) ? interior.frees_work
-                               : interior.fills_vectors)) {
+        !(IsLoopOnThreads(run[0]) ? interior.frees_work
+                                  : interior.fills_vectors)) {
       return false;
     }
     out.push_back(Choose(Expr(), std::move(interior), run));

@@ -18,8 +18,7 @@
 #include "heddle/passes/analysis/simplifier.h"
 #include "heddle/passes/analysis/solve.h"
 #include "heddle/passes/loop/dead_code.h"
-#include "heddle/passes/loop/evaluate_once.h"
-#include "heddle/passes/loop/hints.h"
+#include "heddle/passes/loop/loops.h"
 
 namespace heddle {
 namespace {
@@ -186,8 +185,7 @@ class FunctionSimplifier {
   void VisitFor(For loop, bool last, Block& out) {
     HoldToMaxExtent(loop);
     const Expr extent = loop.end - loop.begin;
-    const bool bounded =
-        loop.kind == LoopKind::kVector || loop.kind == LoopKind::kUnrolled;
+    const bool bounded = HasMaxExtent(loop);
     if (bounded) {
       TightenMaxExtent(loop);
     }
@@ -220,16 +218,14 @@ class FunctionSimplifier {
   }
 
   void TightenMaxExtent(For& loop) {
-    const Expr extent = loop.end - loop.begin;
-    const std::optional<int64_t> most =
-        extent.may_wrap() ? std::nullopt : simplifier_.UpperBound(extent);
+    const std::optional<int64_t> most = MostIterations(loop, simplifier_);
     if (!most || *most >= loop.max_extent) {
       return;
     }
     // A vector that is masked anyway is best left a size that machines have.
     const auto lanes = static_cast<uint64_t>(std::max<int64_t>(*most, 1));
     const bool round = loop.kind == LoopKind::kVector &&
-                       !simplifier_.Simplify(extent).is_const();
+                       !simplifier_.Simplify(loop.end - loop.begin).is_const();
     loop.max_extent =
         std::min(loop.max_extent,
                  static_cast<int64_t>(round ? std::bit_ceil(lanes) : lanes));

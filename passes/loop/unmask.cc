@@ -1,18 +1,20 @@
 #include "heddle/passes/loop/unmask.h"
 
-#include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <variant>
 
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/loop/lanes.h"
+#include "heddle/passes/loop/loops.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle {
 namespace {
 
 // The sizes of the stack and register buffers that are this thread's alone.
-using Sizes = ExprMap<Int128>;
+using Sizes = ExprMap<int64_t>;
 
 // Whether `offsets` are distinct, and all inside such a buffer.
 bool IsLocal(Expr pointer, Expr offsets, const Sizes& sizes) {
@@ -71,21 +73,12 @@ void Unmask(Store& store, const Sizes& sizes) {
   }
 }
 
-bool HoldsThreads(const Stmt& stmt) {
-  const auto* loop = std::get_if<For>(&stmt);
-  bool holds = loop != nullptr && loop->axis >= GridAxis::kThreadX;
-  ForEachBlock(stmt, [&](const Block& inner) {
-    holds = holds || std::ranges::any_of(inner, HoldsThreads);
-  });
-  return holds;
-}
-
 // On a device, what has thread loops in its scope may be in shared memory,
 // where checkers report a read of lanes that nothing has written.
 void Unmask(Block& block, Sizes& sizes) {
   const Stmt* last_threads = nullptr;
   for (const Stmt& stmt : block) {
-    last_threads = HoldsThreads(stmt) ? &stmt : last_threads;
+    last_threads = Holds(Just(stmt), IsLoopOnThreads) ? &stmt : last_threads;
   }
   for (Stmt& stmt : block) {
     if (auto* store = std::get_if<Store>(&stmt)) {
@@ -95,10 +88,7 @@ void Unmask(Block& block, Sizes& sizes) {
       if (allocate->memory != Memory::kHeap &&
           allocate->memory != Memory::kShared &&
           (last_threads == nullptr || last_threads < &stmt)) {
-        Int128& size = sizes[allocate->buffer.symbol] = 1;
-        for (Expr factor : allocate->factors) {
-          size = std::min<Int128>(size * factor.int_value(), kSizeLimit);
-        }
+        sizes[allocate->buffer.symbol] = ElementCount(*allocate).value_or(0);
       }
     } else {
       ForEachExpr(stmt, [&](Expr& e) { e = UnmaskLoads(e, {}, sizes); });

@@ -1,8 +1,6 @@
 #include "heddle/passes/loop/unroll.h"
 
-#include <algorithm>
 #include <cstdint>
-#include <iterator>
 #include <utility>
 #include <variant>
 
@@ -10,6 +8,8 @@
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/analysis/simplifier.h"
 #include "heddle/passes/loop/evaluate_once.h"
+#include "heddle/passes/loop/loops.h"
+#include "heddle/passes/loop/statements.h"
 
 namespace heddle {
 namespace {
@@ -31,13 +31,6 @@ bool ShouldUnroll(const For& loop) {
   return loop.max_extent <= 1 ||
          (holds_vector_loop &&
           statements * loop.max_extent <= kMostUnaskedStatements);
-}
-
-bool BindsAnything(const Block& block) {
-  return std::ranges::any_of(block, [](const Stmt& stmt) {
-    return std::holds_alternative<Let>(stmt) ||
-           std::holds_alternative<Allocate>(stmt);
-  });
 }
 
 Block CopyWith(Block block, Expr var, Expr value) {
@@ -68,7 +61,7 @@ void AppendCopies(const For& loop, Simplifier& simplifier, Block& out) {
     } else if (needs_scope) {
       out.push_back(If{count.context().Bool(true), std::move(copy)});
     } else {
-      std::ranges::move(copy, std::back_inserter(out));
+      Append(std::move(copy), out);
     }
   }
 }

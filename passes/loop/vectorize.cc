@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <iterator>
 #include <optional>
 #include <string>
 #include <utility>
@@ -15,7 +14,9 @@
 #include "heddle/passes/analysis/simplifier.h"
 #include "heddle/passes/loop/evaluate_once.h"
 #include "heddle/passes/loop/lanes.h"
+#include "heddle/passes/loop/loops.h"
 #include "heddle/passes/loop/ramp_algebra.h"
+#include "heddle/passes/loop/statements.h"
 #include "heddle/passes/loop/vector_access.h"
 
 namespace heddle {
@@ -35,19 +36,9 @@ bool IsWhollyMasked(const Block& block) {
     const auto* store = std::get_if<Store>(&stmt);
     bool masked = (let != nullptr && IsVarying(let->var)) ||
                   (store != nullptr && IsVarying(store->mask));
-    ForEachExpr(stmt, [&](Expr root) {
-      Walk(root, [&](Expr e) {
-        masked &= e.op() != Op::kLoad || IsVarying(e);
-        return masked && e.Has(Expr::kHasLoad);
-      });
-    });
+    ForEachLoad(stmt, [&](Expr load) { masked &= IsVarying(load); });
     return masked;
   });
-}
-
-void AssumeInside(const For& loop, Simplifier& simplifier) {
-  simplifier.Assume(Le(loop.begin, loop.var));
-  simplifier.Assume(Lt(loop.var, loop.end));
 }
 
 void Define(const Let& let, Simplifier& simplifier) {
@@ -171,14 +162,10 @@ class Vectorizer {
       const Expr test = AnyLane(mask);
       any = simplifier_.Prove(test) ? any : test;
     }
-    const bool binds = std::ranges::any_of(body, [](const Stmt& stmt) {
-      return std::holds_alternative<Let>(stmt) ||
-             std::holds_alternative<Allocate>(stmt);
-    });
-    if (binds || !any.Is(1)) {
+    if (BindsAnything(body) || !any.Is(1)) {
       out.push_back(If{any, std::move(body)});
     } else {
-      std::ranges::move(body, std::back_inserter(out));
+      Append(std::move(body), out);
     }
   }
 
@@ -293,14 +280,10 @@ class Vectorizer {
       factor = IsVarying(factor) ? FoldActive(Op::kMax, factor, mask_) : factor;
     }
     allocate.factors.push_back(context_.Index(lanes_));
-    if (allocate.memory != Memory::kHeap) {
-      Int128 bytes = Type(allocate.buffer.element).bytes();
-      for (Expr factor : allocate.factors) {
-        bytes = std::min<Int128>(bytes * factor.int_value(), kSizeLimit);
-      }
-      if (bytes > kMostStackBytes) {
-        allocate.memory = Memory::kHeap;
-      }
+    if (ElementCount(allocate).value_or(0) *
+            Type(allocate.buffer.element).bytes() >
+        kMostStackBytes) {
+      allocate.memory = Memory::kHeap;
     }
     per_lane_.insert(allocate.buffer.symbol);
     out.push_back(std::move(allocate));

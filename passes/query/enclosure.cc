@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "heddle/ir/floor_division.h"
+#include "heddle/passes/analysis/integer_math.h"
 
 namespace heddle::query {
 namespace {
@@ -318,7 +319,7 @@ Enclosure Enclose(Expr e, std::span<const Enclosure> operands) {
   }
   const Enclosure& a = operands.front();
   const Enclosure& b = operands.back();
-  const bool compares = Op::kEq <= e.op() && e.op() <= Op::kLe;
+  const bool compares = IsComparison(e);
   if (!e.operand(0).type().is_float()) {
     return {compares ? Compare(e.op(), a.whole.min, a.whole.max, b.whole.min,
                                b.whole.max)
