@@ -85,6 +85,15 @@ class Pipeliner final : public Extension {
     int64_t barriers = 0;  // Where they are in shared memory.
   };
 
+  // A box's address must be aligned, and a map sees only to that of its row.
+  bool RelyOnAlignedBoxes(const BulkCopy& copy) {
+    const Expr array = text_.kernel().parameters[copy.map.pointer].var;
+    return std::ranges::all_of(copy.boxes, [&](const BulkCopy::Box& box) {
+      return text_.alignment().RelyOn(array, copy.element, box.coordinates[0],
+                                      kWidestWord) != Aligned::kNo;
+    });
+  }
+
   void PlanBulkCopies(const For& loop) {
     absl::StatusOr<std::vector<BulkCopy>> copies =
         ReadBulkCopies(Parts(loop).copies, Definitions(text_.kernel().body),
@@ -92,6 +101,17 @@ class Pipeliner final : public Extension {
     if (!copies.ok()) {
       text_.Refuse(ErrorAt(loop.location, copies.status().message()));
       return;
+    }
+    for (const BulkCopy& copy : *copies) {
+      if (!RelyOnAlignedBoxes(copy)) {
+        text_.Refuse(ErrorAt(
+            loop.location,
+            absl::StrCat("cannot copy `", copy.buffer.name(),
+                         "` in bulk: its box may not start at a multiple of "
+                         "16 bytes along the array's rows\nhelp: "
+                         "`cp_async.b128` takes any start")));
+        return;
+      }
     }
     if (bulks_.empty()) {
       text_.AlsoAssume(text_.AddArgument("int", "has_maps"));
