@@ -232,11 +232,14 @@ TEST(EarlyUseTest, BulkLoads) {
          {BulkLoad() + Wait("%bar", 1) + read, "too early|uninitialized"},
          {BulkLoad(512) + Wait("%bar", 0), "deadlock"},
          {BulkLoad(), "too early: the block ends"}});
-  // The next copy must wait for the readers of the last.
+  // The next copy must wait for the readers of the last, and for their fences.
+  const std::string meet =
+      "mbarrier.arrive.shared.b64 _, [%bar+8];" + Wait("%bar+8", 0);
   Twins(absl::StrCat(kInit, BulkLoad(), Wait("%bar", 0), "bar.sync 0;", read,
                      "?", BulkLoad(), Wait("%bar", 1), read),
-        "mbarrier.arrive.shared.b64 _, [%bar+8];" + Wait("%bar+8", 0),
-        {{"", "race|too early"}});
+        "fence.proxy.async.shared::cta;" + meet,
+        {{"fence.proxy.async;", "race|too early"},
+         {meet, "missing fence: writes shared"}});
 }
 
 TEST(EarlyUseTest, BulkStores) {

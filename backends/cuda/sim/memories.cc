@@ -365,14 +365,12 @@ std::byte* Memories::Reach(const Operation& operation, Space space, Use use,
   const Shadow::Conflict conflict =
       region->shadow->Touch(offset, size, use, event, [&](Event other) {
         // An agent's own reads complete in order.
-        if (!other.is_write) {
-          return precedes(other) ||
-                 (!event.is_write && other.agent == event.agent &&
-                  other.time >= ordering.block_start());
+        if (!other.is_write && !event.is_write) {
+          return precedes(other) || (other.agent == event.agent &&
+                                     other.time >= ordering.block_start());
         }
         return precedes(other) &&
-               (event.is_write || !ordering.IsThread(other) ||
-                operation.known.SeesFenced(other));
+               (!ordering.IsThread(other) || operation.known.SeesFenced(other));
       });
   if (!conflict.exists) {
     return &region->bytes[offset];
@@ -381,7 +379,9 @@ std::byte* Memories::Reach(const Operation& operation, Space space, Use use,
   if (precedes(conflict.event)) {
     warp.Fail(operation.lane,
               absl::StrCat("missing fence: ", access, ", which ",
-                           block.NameOf(conflict.event), " wrote at PTX line ",
+                           block.NameOf(conflict.event),
+                           conflict.event.is_write ? " wrote" : " read",
+                           " at PTX line ",
                            static_cast<uint32_t>(conflict.event.line),
                            "; no fence.proxy.async comes between"));
   } else {

@@ -162,7 +162,7 @@ void Ordering::FenceProxy(int warp, uint32_t lanes) {
     if ((view.lanes & lanes) != 0) {
       AddShared(view.clock);
       view.clock.Fence();
-      // A lane fences its own writes, which its neighbours have yet to see.
+      // A lane fences its own accesses, which its neighbours have yet to see.
       const uint32_t time = Tick();
       for (const int lane : Each(view.lanes)) {
         view.clock.entries_[warp * kLanes + lane].fenced = time;

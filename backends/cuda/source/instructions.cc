@@ -210,6 +210,9 @@ std::string DefineWgmma(CudaCpp& dialect, const layout::MmaAtom& atom) {
 
 void DefineProxyFence(CudaCpp& dialect) {
   Add(dialect, R"(@void heddle_proxy_fence() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+@void heddle_full_proxy_fence() {
   asm volatile("fence.proxy.async;" ::: "memory");
 }
 )");

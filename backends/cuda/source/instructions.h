@@ -26,7 +26,9 @@ std::string DefineMma(CudaCpp& dialect, const layout::MmaAtom& atom);
 // heddle_wgmma_wait<groups left>() and heddle_wgmma_end<n>(sums).
 std::string DefineWgmma(CudaCpp& dialect, const layout::MmaAtom& atom);
 
-// heddle_proxy_fence(), after which wgmma and bulk copies see plain stores.
+// heddle_proxy_fence(), which orders the thread's plain loads and stores in
+// shared memory before later wgmmas and bulk copies. The slower
+// heddle_full_proxy_fence() takes in global memory too.
 void DefineProxyFence(CudaCpp& dialect);
 // heddle_copy_async<word's bytes, elements>(to, from), heddle_copy_commit() and
 // heddle_copy_wait<groups left>().

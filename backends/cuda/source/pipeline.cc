@@ -163,7 +163,8 @@ class Pipeliner final : public Extension {
       text_.Line(absl::Substitute("if ($0 && $1) heddle_mbarrier_init($2, $3);",
                                   kAligned, names.is_first, names.barriers,
                                   loop.stages));
-      text_.Line("heddle_proxy_fence();");
+      // The arrays may be ones that this block has written.
+      text_.Line("heddle_full_proxy_fence();");
     }
     text_.Line("__syncthreads();");
     const std::string stage = text_.NewName("stage");
@@ -211,6 +212,11 @@ class Pipeliner final : public Extension {
       text_.Line("heddle_wgmma_wait<1>();");
     } else {
       text_.WriteBlock(parts.rest);
+      // A barrier alone does not keep the refill from overtaking plain loads.
+      if (bulk != nullptr) {
+        text_.Line(absl::StrCat("if constexpr (", kAligned,
+                                ") heddle_proxy_fence();"));
+      }
     }
     if (bulk != nullptr) {
       text_.Line("__syncthreads();");
