@@ -1,5 +1,6 @@
 #include "heddle/backends/cuda/source/limits.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <variant>
 
@@ -37,6 +38,16 @@ gpu::Limits LimitsOf(Architecture architecture) {
           .has_async_copies = true,
           .warp_size = kWarpSize,
           .has_tensor_memory = architecture == kBlackwell};
+}
+
+int64_t MostOperandRegisters(int64_t threads) {
+  // A multiprocessor has four schedulers, each with 512 registers for a lane,
+  // which it deals to its warps in eights.
+  const int64_t warps_each = (threads + kWarpGroupSize - 1) / kWarpGroupSize;
+  const int64_t registers = std::min<int64_t>(512 / warps_each / 8 * 8, 255);
+  // What ptxas wants beside a wgmma's sums. It wants 18 beside a tcgen05.ld's.
+  constexpr int64_t kBeside = 26;
+  return registers - kBeside;
 }
 
 Architecture LeastArchitecture(const Function& function) {

@@ -132,6 +132,14 @@ absl::Status MatrixInstructions::Describe(const Stmt& nest, Plan& plan) {
     return absl::InvalidArgumentError(
         "its sums are not in registers\nhelp: write the product as a `sum`");
   }
+  const int sums = RegistersOf(*product.atom, Operand::kC);
+  if (const int64_t most = MostOperandRegisters(text_.thread_count());
+      sums > most) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "its sums take ", sums, " registers, but a block of ",
+        text_.thread_count(), " threads leaves each ", most,
+        " for them\nhelp: use fewer warp groups, or an atom with a smaller N"));
+  }
   std::array<MatrixDescriptor, 2> descriptors;
   for (int i = 0; i < 2; ++i) {
     const Expr factor = product.factors[i];

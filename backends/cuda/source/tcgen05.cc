@@ -1,5 +1,6 @@
 #include "heddle/backends/cuda/source/tcgen05.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -7,6 +8,7 @@
 #include "absl/log/absl_check.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
+#include "heddle/backends/cuda/source/limits.h"
 #include "heddle/ir/layout/atoms.h"
 
 namespace heddle::cuda {
@@ -141,9 +143,11 @@ void WriteFreeColumns(KernelText& text, std::string_view address,
 void WriteColumnMove(KernelText& text, Direction direction, Type type,
                      std::string_view array, std::string_view address) {
   const int64_t each = ColumnsOf(type.scalar());
+  const int64_t most = MostOperandRegisters(text.thread_count());
   for (int64_t done = 0; done < type.lanes() * each;) {
     const layout::CopyAtom& atom =
-        WidestAtom(text.architecture(), direction, type.lanes() * each - done);
+        WidestAtom(text.architecture(), direction,
+                   std::min(type.lanes() * each - done, most));
     const int64_t columns = atom.values() / kWarpSize;
     text.dialect().AddToPreamble(Definition(direction, atom, columns));
     auto plus = [](int64_t n) { return n == 0 ? "" : absl::StrCat(" + ", n); };
