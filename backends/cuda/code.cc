@@ -20,7 +20,7 @@ bool Suits(const TensorMap& map, const plan::Kernel& kernel) {
   };
   const auto is_scalar = [&](int n) { return is(n, false); };
   const size_t rank = map.extents.size();
-  return rank <= 5 && map.strides.size() + 1 == rank &&
+  return rank <= TensorMap::kMaxRank && map.strides.size() + 1 == rank &&
          map.box.size() == rank && is(map.pointer, true) &&
          std::ranges::all_of(map.extents, is_scalar) &&
          std::ranges::all_of(map.strides, is_scalar) &&

@@ -191,10 +191,11 @@ TEST(TensorMapTest, DeclinesWhatNoDescriptorCanStandFor) {
                    .element_bytes = 2,
                    .box = {64, 8},
                    .swizzle_bytes = 128};
+  int capability = 90;
   const auto encode = [&](int64_t address, int64_t columns, int64_t rows,
                           int64_t stride) {
     CUtensorMap encoded;
-    return Encode(api, map,
+    return Encode(api, capability, map,
                   std::bit_cast<std::array<uint64_t, 4>>(
                       std::array{address, columns, rows, stride}),
                   encoded);
@@ -208,6 +209,12 @@ TEST(TensorMapTest, DeclinesWhatNoDescriptorCanStandFor) {
   for (const int64_t stride : {100L, 96L, 0L, -104L, 1L << 39}) {
     EXPECT_FALSE(encode(4096, 100, 3, stride).value()) << stride;
   }
+  // Blackwell's drivers get small tensors with gaps wrong.
+  capability = 100;
+  EXPECT_FALSE(encode(4096, 100, 630, 104).value());
+  EXPECT_TRUE(encode(4096, 100, 631, 104).value());
+  EXPECT_TRUE(encode(4096, 104, 3, 104).value());
+  capability = 90;
   map.box[0] = 128;  // Wider than the swizzle: a fault of the compiler's.
   EXPECT_TRUE(Says(encode(4096, 100, 3, 104).status(),
                    "cuTensorMapEncodeTiled failed with"));

@@ -79,8 +79,9 @@ class Kernels final : public plan::Module {
       places.push_back(&are_encoded);
     }
     for (size_t i = 0; i < maps.size(); ++i) {
-      HEDDLE_ASSIGN_OR_RETURN(const bool is_encoded,
-                              Encode(api_, maps[i], words, encoded[i]));
+      HEDDLE_ASSIGN_OR_RETURN(
+          const bool is_encoded,
+          Encode(api_, context_.gpu().capability, maps[i], words, encoded[i]));
       are_encoded = is_encoded ? are_encoded : 0;
       places.push_back(&encoded[i]);
     }

@@ -1,5 +1,6 @@
 #include "heddle/backends/cuda/tensor_maps.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -11,9 +12,13 @@
 namespace heddle::cuda {
 namespace {
 
-constexpr size_t kMaxRank = 5;
 constexpr uint64_t kAlignment = 16;
 constexpr uint64_t kStrideLimit = uint64_t{1} << 40;
+
+// On Blackwell, drivers encode a map that may fault if its tensor has gaps and
+// lies in an allocation smaller than this. It is a known issue of NVIDIA's.
+constexpr int kBlackwell = 100;
+constexpr uint64_t kSmallBytes = uint64_t{128} << 10;
 
 // A copy moves bits, so only the size matters.
 CUtensorMapDataType TypeOf(int bytes) {
@@ -32,19 +37,23 @@ CUtensorMapSwizzle SwizzleOf(int bytes) {
 
 }  // namespace
 
-absl::StatusOr<bool> Encode(const Api& api, const TensorMap& map,
+absl::StatusOr<bool> Encode(const Api& api, int capability,
+                            const TensorMap& map,
                             std::span<const uint64_t> arguments,
                             CUtensorMap& encoded) {
   const uint64_t address = arguments[map.pointer];
   if (address == 0 || address % kAlignment != 0) {
     return false;
   }
-  std::array<cuuint64_t, kMaxRank> extents = {};
-  std::array<cuuint64_t, kMaxRank> strides = {};
-  std::array<cuuint32_t, kMaxRank> box = {};
-  constexpr std::array<cuuint32_t, kMaxRank> kSteps = {1, 1, 1, 1, 1};
+  std::array<cuuint64_t, TensorMap::kMaxRank> extents = {};
+  std::array<cuuint64_t, TensorMap::kMaxRank> strides = {};
+  std::array<cuuint32_t, TensorMap::kMaxRank> box = {};
+  constexpr std::array<cuuint32_t, TensorMap::kMaxRank> kSteps = {1, 1, 1, 1,
+                                                                  1};
   const auto element = static_cast<uint64_t>(map.element_bytes);
   uint64_t stride = element;
+  bool has_gaps = false;
+  uint64_t span = element;  // In bytes; exact only below kSmallBytes.
   for (size_t d = 0; d < map.extents.size(); ++d) {
     extents[d] = arguments[map.extents[d]];
     box[d] = map.box[d];
@@ -53,6 +62,7 @@ absl::StatusOr<bool> Encode(const Api& api, const TensorMap& map,
       return false;
     }
     if (d == 0) {
+      span *= extents[0];
       continue;
     }
     // A negative stride is a huge one here. Each must step over the last.
@@ -62,7 +72,12 @@ absl::StatusOr<bool> Encode(const Api& api, const TensorMap& map,
         elements * element / extents[d - 1] < stride) {
       return false;
     }
+    has_gaps |= elements * element != stride * extents[d - 1];
     strides[d - 1] = stride = elements * element;
+    span += (extents[d] - 1) * std::min(stride, kSmallBytes);
+  }
+  if (capability >= kBlackwell && has_gaps && span < kSmallBytes) {
+    return false;
   }
   HEDDLE_RETURN_IF_ERROR(HEDDLE_CU(
       api, TensorMapEncodeTiled, &encoded, TypeOf(map.element_bytes),

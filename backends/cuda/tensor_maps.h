@@ -16,8 +16,9 @@ namespace heddle::cuda {
 
 // `arguments` are the kernel's: addresses, and scalars in 64 bits. Gives false
 // if no descriptor can stand for the tensor, as when its rows are not aligned.
-// A context must be current.
-absl::StatusOr<bool> Encode(const Api& api, const TensorMap& map,
+// A context must be current, of a GPU with that `capability`.
+absl::StatusOr<bool> Encode(const Api& api, int capability,
+                            const TensorMap& map,
                             std::span<const uint64_t> arguments,
                             CUtensorMap& encoded);
 

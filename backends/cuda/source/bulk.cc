@@ -26,8 +26,6 @@ namespace {
 
 using Table = std::vector<int64_t>;
 
-constexpr int kMaxRank = 5;
-
 void ForEachSteps(gpu::Steps& steps,
                   absl::FunctionRef<void(gpu::Steps&)> visit) {
   visit(steps);
@@ -146,7 +144,7 @@ class Reader {
                  binding.buffer.symbol == LoadSymbol(load);
         });
     if (array == program_.buffer_map.end() || store.combine ||
-        array->rank < 1 || array->rank > kMaxRank) {
+        array->rank < 1 || array->rank > TensorMap::kMaxRank) {
       return No("it is no plain copy of a parameter with 1 to 5 dimensions");
     }
     const Expr lane =
@@ -334,8 +332,8 @@ class Reader {
       "them";
   static constexpr std::string_view kBadLayout =
       "no tensor map gives its layout\nhelp: rows of a multiple of 16 bytes "
-      "may "
-      "go without a swizzle or padding; rows of 128, 64 or 32 may have their "
+      "may go without a swizzle or padding; rows of 128, 64 or 32 may have "
+      "their "
       "chunks of 16 swizzled by the address's bits from 7 up";
 
   const Definitions& definitions_;

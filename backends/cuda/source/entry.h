@@ -12,6 +12,8 @@ namespace heddle::cuda {
 // What cuTensorMapEncodeTiled makes at each launch, with no interleave, element
 // strides of 1, and zeros out of bounds.
 struct TensorMap {
+  static constexpr int kMaxRank = 5;
+
   // These three hold numbers of the kernel's parameters.
   int pointer = 0;
   std::vector<int> extents;  // Innermost dimension first.
