@@ -20,12 +20,15 @@ absl::StatusCode KindOf(CUresult code) {
   switch (code) {
     case CUDA_ERROR_OUT_OF_MEMORY:
       return absl::StatusCode::kResourceExhausted;
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_ILLEGAL_INSTRUCTION:
     case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
     case CUDA_ERROR_INVALID_PTX:
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_TENSOR_MEMORY_LEAK:
       return absl::StatusCode::kInternal;
     default:
       return absl::StatusCode::kUnknown;
