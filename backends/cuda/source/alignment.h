@@ -23,6 +23,10 @@
 
 namespace heddle::cuda {
 
+// The bytes that one aligned load, store or cp.async can move.
+inline constexpr int64_t kWidestWord = 16;
+inline constexpr int64_t kNarrowestWord = 4;
+
 enum class Aligned : uint8_t { kNo, kIfAssumed, kAlways };
 
 class Alignment {

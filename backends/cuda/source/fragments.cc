@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
 #include "heddle/backends/cuda/source/instructions.h"
+#include "heddle/backends/cuda/source/mask_loads.h"
 #include "heddle/backends/cuda/source/shared_tiles.h"
 #include "heddle/ir/layout/tiled_copy.h"
 #include "heddle/ir/layout/tiled_mma.h"
@@ -43,21 +44,7 @@ Expr Masked(Expr e, Expr mask) {
   if (mask.Is(1)) {
     return e;
   }
-  ExprMap<Expr> memo;
-  auto guard = [&](auto& self, Expr root) -> Expr {
-    return Rewrite(
-        root,
-        [&](Expr part) {
-          if (part.op() != Op::kLoad) {
-            return part.Has(Expr::kHasLoad) ? Expr() : part;
-          }
-          const Expr index = self(self, LoadIndices(part)[0]);
-          return Load(LoadSymbol(part), part.type().scalar(), {&index, 1},
-                      And(mask, self(self, LoadMask(part))));
-        },
-        memo);
-  };
-  const Expr guarded = guard(guard, e);
+  const Expr guarded = MaskLoads(e, mask);
   return e.op() == Op::kLoad
              ? guarded
              : Select(mask, guarded, e.context().Number(e.type(), 0));

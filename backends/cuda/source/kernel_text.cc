@@ -14,6 +14,7 @@
 #include "absl/log/absl_check.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "heddle/backends/c_family/lanes.h"
 #include "heddle/backends/c_family/operations.h"
 #include "heddle/backends/c_family/scalarize.h"
 #include "heddle/backends/cuda/source/limits.h"
@@ -26,7 +27,6 @@ namespace heddle::cuda {
 namespace {
 
 constexpr int64_t kRegisterBytes = 1024;  // All of a thread's.
-constexpr int64_t kWidestAccess = 16;
 
 int64_t RoundUp(int64_t n, int64_t multiple) {
   return (n + multiple - 1) / multiple * multiple;
@@ -135,10 +135,18 @@ std::string KernelText::AddArgument(std::string_view type,
 }
 
 int64_t KernelText::ReserveShared(int64_t bytes, int64_t alignment) {
-  dialect_.AlignSharedMemory(std::max(alignment, kWidestAccess));
+  dialect_.AlignSharedMemory(std::max(alignment, kWidestWord));
   const int64_t offset = RoundUp(entry_.shared_bytes, alignment);
   entry_.shared_bytes = RoundUp(offset + bytes, 4);
   return offset;
+}
+
+Expr KernelText::DeclareLanes(Expr pointer, Type type) {
+  Block allocation;
+  const Expr array = c_family::NewArray(context(), pointer.name() + ".lanes",
+                                        type, allocation);
+  WriteBlock(allocation);
+  return array;
 }
 
 void KernelText::DeclareParameters() {
@@ -170,7 +178,7 @@ void KernelText::DeclareParameters() {
 
 void KernelText::DeclareShared() {
   for (const gpu::Kernel::SharedBuffer& buffer : kernel_.shared) {
-    dialect_.AlignSharedMemory(kWidestAccess);
+    dialect_.AlignSharedMemory(kWidestWord);
     unit().SetElement(buffer.pointer, buffer.element);
     const auto [type, name] = Declare(buffer.pointer);
     Line(absl::StrCat(type, " const ", name, " = (", type, ")(", kSharedMemory,

@@ -102,6 +102,8 @@ class KernelText final : public c_family::KernelWriter {
   }
   // Where in kSharedMemory these bytes start, past the kernel's buffers.
   int64_t ReserveShared(int64_t bytes, int64_t alignment);
+  // Declares a private array for the lanes of an access to `pointer`.
+  Expr DeclareLanes(Expr pointer, Type type);
   // Has Write fail so, unless something else has.
   void Refuse(const absl::Status& status) { status_.Update(status); }
 

@@ -24,8 +24,6 @@ namespace {
 
 using Statements = std::span<const Stmt>;
 
-constexpr int64_t kWidestWord = 16;
-constexpr int64_t kNarrowestWord = 4;
 constexpr int64_t kBarrierBytes = 8;
 
 bool IsLet(const Stmt& stmt) { return std::holds_alternative<Let>(stmt); }

@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "heddle/backends/c_family/lanes.h"
+#include "heddle/backends/cuda/source/mask_loads.h"
 #include "heddle/ir/traverse.h"
 #include "heddle/ir/traverse_stmt.h"
 
@@ -39,18 +40,6 @@ bool HoldsCheck(Statements statements) {
 bool Binds(const Stmt& stmt) {
   return std::holds_alternative<Let>(stmt) ||
          std::holds_alternative<Allocate>(stmt);
-}
-
-Expr Masked(Expr root, Expr active, ExprMap<Expr>& memo) {
-  auto replace = [&](Expr e) {
-    if (e.op() != Op::kLoad) {
-      return e.Has(Expr::kHasLoad) ? Expr() : e;
-    }
-    const Expr index = Masked(LoadIndices(e)[0], active, memo);
-    return Load(LoadSymbol(e), e.type().scalar(), {&index, 1},
-                And(active, Masked(LoadMask(e), active, memo)));
-  };
-  return Rewrite(root, replace, memo);
 }
 
 }  // namespace
@@ -164,8 +153,7 @@ Expr Predicator::MakeSafe(Expr value, Expr active) {
     return value;
   }
   value = StageLoads(value);
-  ExprMap<Expr> memo;
-  return active.Is(1) ? value : Masked(value, active, memo);
+  return active.Is(1) ? value : MaskLoads(value, active);
 }
 
 Expr Predicator::Named(const std::string& name, Expr value) {

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "heddle/backends/c_family/lanes.h"
 #include "heddle/backends/c_family/scalarize.h"
 #include "heddle/backends/cuda/source/predication.h"
+#include "heddle/backends/cuda/source/row.h"
 #include "heddle/backends/cuda/source/tcgen05.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/layout/atoms.h"
@@ -40,26 +40,6 @@ int64_t SizeOf(const Allocate& allocate) {
 
 int64_t ColumnsOf(const Allocate& allocate) {
   return SizeOf(allocate) * cuda::ColumnsOf(allocate.buffer.element);
-}
-
-// The offsets of a vector that lies in a row, either way round, from the least
-// up; and where each lane is among them. None for another vector.
-struct Row {
-  Expr dense;
-  Expr order;
-};
-
-Row RowOf(Expr index) {
-  Context& context = index.context();
-  const int lanes = index.type().lanes();
-  if (lanes == 1 || (index.op() == Op::kRamp && index.operand(1).Is(1))) {
-    return {index, c_family::Start(context, lanes)};
-  }
-  if (index.op() == Op::kRamp && index.operand(1).Is(-1)) {
-    return {Ramp(index.operand(0) - (lanes - 1), context.Index(1), lanes),
-            Ramp(context.Index(lanes - 1), index.operand(1), lanes)};
-  }
-  return {};
 }
 
 class TensorWriter final : public Predicator {
@@ -231,14 +211,6 @@ class TensorWriter final : public Predicator {
     WriteColumnMove(text(), direction, type, text().Print(array).text, address);
   }
 
-  Expr NewArray(Expr pointer, Type type) {
-    Block allocation;
-    const Expr array = c_family::NewArray(context(), pointer.name() + ".lanes",
-                                          type, allocation);
-    text().WriteBlock(allocation);
-    return array;
-  }
-
   // Whether every thread uses the same columns. If not, it is refused.
   bool CheckColumns(Expr pointer, Expr index) {
     if (text().warps().IsUniform(index)) {
@@ -263,7 +235,7 @@ class TensorWriter final : public Predicator {
       const Expr pointer = LoadSymbol(e);
       const auto [dense, order] = RowOf(LoadIndices(e)[0]);
       const Expr mask = StageLoads(LoadMask(e));
-      const Expr array = NewArray(pointer, e.type());
+      const Expr array = text().DeclareLanes(pointer, e.type());
       if (CheckColumns(pointer, dense)) {
         const Expr fits = e.type().is_vector() ? context().Bool(true)
                                                : Fits(pointer, dense, mask);
@@ -336,7 +308,7 @@ class TensorWriter final : public Predicator {
                           ? context().Bool(true)
                           : Fits(pointer, dense, store.mask);
     OpenIf(fits);
-    store.symbol = NewArray(pointer, store.value.type());
+    store.symbol = text().DeclareLanes(pointer, store.value.type());
     store.indices[0] = order;
     // The instruction has no mask, so what must stay is read and put back.
     if (store.combine || !IsAllTrue(store.mask)) {

@@ -11,13 +11,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "heddle/backends/c_family/lanes.h"
+#include "heddle/backends/cuda/source/row.h"
 #include "heddle/ir/traverse.h"
 
 namespace heddle::cuda {
 namespace {
 
-constexpr int64_t kWidestWord = 16;
-constexpr int64_t kNarrowestWord = 4;
 // More would not be in registers, and take long to compile.
 constexpr int kMostLanes = 256;
 
@@ -73,8 +72,8 @@ static __device__ __forceinline__ void heddle_store(T* to, const T* lanes) {
 struct Move {
   Expr pointer;
   Scalar element;
-  Expr dense;     // Its offsets, from the least up.
-  Expr order;     // Where each lane is among those.
+  Expr dense;  // These two are its Row's.
+  Expr order;
   Expr is_whole;  // Whether all lanes are active.
   int64_t bytes;  // Of a word, if the assumptions hold.
 };
@@ -103,13 +102,12 @@ class Widener final : public Extension {
         text_.IsWordwise(pointer)) {
       return std::nullopt;
     }
-    Move move = {pointer, element, index, c_family::Start(context_, lanes),
-                 c_family::FoldAtEnds(Op::kAnd, mask)};
-    if (const Expr step = index.operand(1); step.Is(-1)) {
-      move.dense =
-          Ramp(index.operand(0) - (lanes - 1), context_.Index(1), lanes);
-      move.order = Ramp(context_.Index(lanes - 1), step, lanes);
+    const auto [dense, order] = RowOf(index);
+    if (!dense) {
+      return std::nullopt;
     }
+    Move move = {pointer, element, dense, order,
+                 c_family::FoldAtEnds(Op::kAnd, mask)};
     for (move.bytes = kWidestWord;
          move.is_whole && move.bytes >= kNarrowestWord &&
          move.bytes > Type(element).bytes();
@@ -175,7 +173,7 @@ class Widener final : public Extension {
       return;
     }
     if (!is_copy || LoadIndices(store.value)[0] != move->order) {
-      const Expr array = NewArray(store.symbol, type);
+      const Expr array = text_.DeclareLanes(store.symbol, type);
       text_.WritePlainStore({array, {move->order}, store.value, All(type)});
       store.value = c_family::LoadAt(array, type.scalar(), move->order);
     }
@@ -192,7 +190,7 @@ class Widener final : public Extension {
       if (!move) {
         return Expr();
       }
-      const Expr array = NewArray(move->pointer, e.type());
+      const Expr array = text_.DeclareLanes(move->pointer, e.type());
       WriteMove(*move, array, {array, {move->order}, e, All(e.type())});
       return c_family::LoadAt(array, move->element, move->order);
     };
@@ -241,14 +239,6 @@ class Widener final : public Extension {
     return absl::StrCat(
         kAligned, " ? ", move.bytes, " : ",
         sure >= kNarrowestWord && sure > element ? sure : element);
-  }
-
-  Expr NewArray(Expr pointer, Type type) {
-    Block allocation;
-    const Expr array = c_family::NewArray(context_, pointer.name() + ".lanes",
-                                          type, allocation);
-    text_.WriteBlock(allocation);
-    return array;
   }
 
   Expr All(Type type) { return c_family::AllLanes(context_, type.lanes()); }
