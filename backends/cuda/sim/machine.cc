@@ -173,7 +173,16 @@ size_t Machine::allocated_bytes() const {
 }
 
 absl::Status Machine::Write(uint64_t to, const void* from, size_t size) {
-  return Fill(to, {static_cast<const std::byte*>(from), size}, 1);
+  if (size == 0) {
+    return absl::OkStatus();
+  }
+  const std::lock_guard lock(memory_->mutex());
+  std::byte* bytes = memory_->Find(to, size);
+  if (bytes == nullptr) {
+    return BadRange(to, size);
+  }
+  std::memcpy(bytes, from, size);
+  return absl::OkStatus();
 }
 
 absl::Status Machine::Read(void* to, uint64_t from, size_t size) const {
@@ -186,39 +195,6 @@ absl::Status Machine::Read(void* to, uint64_t from, size_t size) const {
     return BadRange(from, size);
   }
   std::memcpy(to, bytes, size);
-  return absl::OkStatus();
-}
-
-absl::Status Machine::Copy(uint64_t to, uint64_t from, size_t size) {
-  if (size == 0) {
-    return absl::OkStatus();
-  }
-  const std::lock_guard lock(memory_->mutex());
-  std::byte* target = memory_->Find(to, size);
-  const std::byte* source = memory_->Find(from, size);
-  if (target == nullptr || source == nullptr) {
-    return BadRange(target == nullptr ? to : from, size);
-  }
-  std::memmove(target, source, size);
-  return absl::OkStatus();
-}
-
-absl::Status Machine::Fill(uint64_t to, std::span<const std::byte> pattern,
-                           size_t count) {
-  size_t size = 0;
-  const bool overflows = __builtin_mul_overflow(pattern.size(), count, &size);
-  if (size == 0 && !overflows) {
-    return absl::OkStatus();
-  }
-  const std::lock_guard lock(memory_->mutex());
-  std::byte* bytes = memory_->Find(to, size);
-  if (bytes == nullptr || overflows) {
-    return BadRange(to, size);
-  }
-  std::copy(pattern.begin(), pattern.end(), bytes);
-  for (size_t done = pattern.size(); done < size; done *= 2) {
-    std::memcpy(bytes + done, bytes, std::min(done, size - done));
-  }
   return absl::OkStatus();
 }
 

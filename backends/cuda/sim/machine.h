@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -69,13 +68,9 @@ class Machine {
   std::optional<Allocation> Find(uint64_t address) const;
   size_t allocated_bytes() const;
 
-  // OutOfRange unless each range lies within one allocation.
+  // OutOfRange unless the range lies within one allocation.
   absl::Status Write(uint64_t to, const void* from, size_t size);
   absl::Status Read(void* to, uint64_t from, size_t size) const;
-  absl::Status Copy(uint64_t to, uint64_t from, size_t size);
-  // Writes `count` copies of the pattern.
-  absl::Status Fill(uint64_t to, std::span<const std::byte> pattern,
-                    size_t count);
 
   // InvalidArgument, naming the line, for bad PTX, for an instruction that the
   // simulator does not know, and for one that the module's target lacks.

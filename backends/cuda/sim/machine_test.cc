@@ -28,13 +28,12 @@ TEST(MachineTest, KeepsAllocationsApart) {
   EXPECT_EQ(a % 256, 0);
   EXPECT_TRUE(absl::IsResourceExhausted(machine.Allocate(401).status()));
   const uint64_t b = machine.Allocate(400).value();
-  const std::array<std::byte, 3> pattern = {std::byte{1}, std::byte{2},
-                                            std::byte{3}};
-  ASSERT_TRUE(machine.Fill(a, pattern, 200).ok());
-  ASSERT_TRUE(machine.Copy(b, a + 596, 4).ok());
+  const std::array<uint32_t, 2> written = {0x0302'0103, 7};
+  ASSERT_TRUE(machine.Write(a + 596, &written[0], 4).ok());
+  ASSERT_TRUE(machine.Write(b, &written[1], 4).ok());
   uint32_t word = 0;
-  ASSERT_TRUE(machine.Read(&word, b, 4).ok());
-  EXPECT_EQ(word, 0x0302'0103);
+  ASSERT_TRUE(machine.Read(&word, a + 596, 4).ok());
+  EXPECT_EQ(word, written[0]);
   EXPECT_TRUE(absl::IsOutOfRange(machine.Read(&word, a + 597, 4)));
   EXPECT_TRUE(absl::IsInvalidArgument(machine.Free(a + 1)));
   ASSERT_TRUE(machine.Free(a).ok());
