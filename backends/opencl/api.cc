@@ -168,6 +168,14 @@ void Release::operator()(cl_context context) const {
   Drop(cl().ReleaseContext, context, "clReleaseContext");
 }
 
+void Release::operator()(cl_device_id device) const {
+  Drop(cl().ReleaseDevice, device, "clReleaseDevice");
+}
+
+void Release::operator()(cl_event event) const {
+  Drop(cl().ReleaseEvent, event, "clReleaseEvent");
+}
+
 void Release::operator()(cl_kernel kernel) const {
   Drop(cl().ReleaseKernel, kernel, "clReleaseKernel");
 }

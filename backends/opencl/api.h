@@ -22,6 +22,7 @@
   F(CreateKernel)                  \
   F(CreateProgramWithBinary)       \
   F(CreateProgramWithSource)       \
+  F(EnqueueMigrateMemObjects)      \
   F(EnqueueNDRangeKernel)          \
   F(EnqueueReadBuffer)             \
   F(EnqueueWriteBuffer)            \
@@ -29,6 +30,8 @@
   F(GetCommandQueueInfo)           \
   F(GetDeviceIDs)                  \
   F(GetDeviceInfo)                 \
+  F(GetEventInfo)                  \
+  F(GetKernelWorkGroupInfo)        \
   F(GetMemObjectInfo)              \
   F(GetPlatformIDs)                \
   F(GetPlatformInfo)               \
@@ -36,10 +39,14 @@
   F(GetProgramInfo)                \
   F(ReleaseCommandQueue)           \
   F(ReleaseContext)                \
+  F(ReleaseDevice)                 \
+  F(ReleaseEvent)                  \
   F(ReleaseKernel)                 \
   F(ReleaseMemObject)              \
   F(ReleaseProgram)                \
   F(RetainCommandQueue)            \
+  F(RetainContext)                 \
+  F(RetainDevice)                  \
   F(SetKernelArg)
 
 // Calls the function `cl##name`, and gives its result as a status.
@@ -84,6 +91,8 @@ absl::Status ToStatus(cl_int code, std::string_view call);
 struct Release {
   void operator()(cl_command_queue queue) const;
   void operator()(cl_context context) const;
+  void operator()(cl_device_id device) const;
+  void operator()(cl_event event) const;
   void operator()(cl_kernel kernel) const;
   void operator()(cl_mem memory) const;
   void operator()(cl_program program) const;

@@ -2,6 +2,7 @@
 
 #include "heddle/backends/opencl/backend.h"
 
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,13 +13,17 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
 #include "gtest/gtest.h"
 #include "heddle/backends/opencl/api.h"
+#include "heddle/backends/opencl/commands.h"
 #include "heddle/backends/opencl/device.h"
 #include "heddle/backends/opencl/hardware.h"
+#include "heddle/backends/opencl/kernel_limits.h"
 #include "heddle/backends/opencl/programs.h"
 #include "heddle/heddle.h"
 #include "heddle/runtime/artifact.pb.h"
@@ -72,6 +77,15 @@ DeviceInfo SmallDevice() {
           .threads = 64,
           .threads_along = {64, 64, 64},
           .shared_bytes = 1024};
+}
+
+// One of OpenCL's functions that Heddle does not use.
+template <typename Function>
+Function* FindUnused(const char* name) {
+  Dl_info library = {};
+  dladdr(reinterpret_cast<void*>(cl().Finish), &library);
+  return reinterpret_cast<Function*>(
+      dlsym(dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD), name));
 }
 
 // A context and a queue, as a caller would have.
@@ -222,6 +236,54 @@ TEST_F(OpenClTest, RefusesAQueueThatIsNoneOrOutOfOrder) {
                            CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
               .value();
   EXPECT_TRUE(Says(UseQueue(queue.get()).status(), "must be in order"));
+}
+
+TEST_F(OpenClTest, HoldsAReferenceToTheCallersContext) {
+  const auto references = [&] {
+    cl_uint count = 0;
+    FindUnused<decltype(clGetContextInfo)>("clGetContextInfo")(
+        context.get(), CL_CONTEXT_REFERENCE_COUNT, sizeof count, &count,
+        nullptr);
+    return count;
+  };
+  const cl_uint before = references();
+  std::shared_ptr<plan::Queue> used = UseQueue(queue.get()).value();
+  EXPECT_EQ(references(), before + 1);
+  used.reset();
+  EXPECT_EQ(references(), before);
+}
+
+TEST_F(OpenClTest, TellsOnlyItsOwnThreadOfAnAbandonedCommand) {
+  const auto abandon = [&](cl_command_queue, cl_uint, const cl_event*,
+                           cl_event* event) {
+    *event = FindUnused<decltype(clCreateUserEvent)>("clCreateUserEvent")(
+        context.get(), nullptr);
+    return FindUnused<decltype(clSetUserEventStatus)>("clSetUserEventStatus")(
+        *event, CL_OUT_OF_RESOURCES);
+  };
+  Commands commands(std::move(queue));
+  ASSERT_TRUE(commands.Add("clEnqueueTask", abandon).ok());
+  std::thread([&] { EXPECT_TRUE(commands.Wait().ok()); }).join();
+  EXPECT_TRUE(
+      Says(commands.Wait(),
+           "abandoned a command of clEnqueueTask, with CL_OUT_OF_RESOURCES"));
+  EXPECT_TRUE(commands.Wait().ok());
+}
+
+TEST_F(OpenClTest, NamesTheLimitsThatAFailedKernelExceeds) {
+  const SharedProgram program =
+      Programs(context.get(), device).Get("kernel void f() {}").value();
+  const Owned<cl_kernel> built =
+      HEDDLE_CL_CREATE(CreateKernel, program.get(), "f").value();
+  const absl::Status failure = absl::UnknownError("error: no");
+  plan::Kernel kernel = {.symbol = "f"};
+  EXPECT_EQ(NoteExceededLimits(failure, kernel, built.get(), device), failure);
+  kernel.threads = {1024, 1024, 1};
+  kernel.parameters.assign(1000, {.is_pointer = true, .bytes = 4});
+  const absl::Status noted =
+      NoteExceededLimits(failure, kernel, built.get(), device);
+  EXPECT_TRUE(Says(noted, "note: `f` has 1048576 threads in a block, but"));
+  EXPECT_TRUE(Says(noted, "note: `f` has 16000 bytes of arguments, but"));
 }
 
 TEST_F(OpenClTest, ShowsTheBuildLog) {

@@ -24,11 +24,10 @@
 namespace heddle::opencl {
 namespace {
 
-std::shared_ptr<plan::Queue> MakeQueue(Owned<cl_command_queue> queue,
-                                       cl_context context,
+std::shared_ptr<plan::Queue> MakeQueue(Handles handles,
                                        const DeviceInfo& device) {
   return plan::Queue::Create(
-      MakeDriver(std::move(queue), context, device),
+      MakeDriver(std::move(handles), device),
       /*pool_bytes=*/std::min(device.memory_bytes / 8, int64_t{2} << 30));
 }
 
@@ -36,13 +35,14 @@ absl::StatusOr<std::shared_ptr<plan::Queue>> Open(const DeviceInfo& device) {
   const cl_context_properties properties[] = {
       CL_CONTEXT_PLATFORM,
       reinterpret_cast<cl_context_properties>(device.platform), 0};
-  HEDDLE_ASSIGN_OR_RETURN(const Owned<cl_context> context,
+  Handles handles;
+  HEDDLE_ASSIGN_OR_RETURN(handles.context,
                           HEDDLE_CL_CREATE(CreateContext, properties, 1,
                                            &device.id, nullptr, nullptr));
   HEDDLE_ASSIGN_OR_RETURN(
-      Owned<cl_command_queue> queue,
-      HEDDLE_CL_CREATE(CreateCommandQueue, context.get(), device.id, 0));
-  return MakeQueue(std::move(queue), context.get(), device);
+      handles.queue, HEDDLE_CL_CREATE(CreateCommandQueue, handles.context.get(),
+                                      device.id, 0));
+  return MakeQueue(std::move(handles), device);
 }
 
 class OpenClDevice final : public Device {
@@ -119,8 +119,14 @@ absl::StatusOr<std::shared_ptr<plan::Queue>> UseQueue(cl_command_queue queue) {
   }
   HEDDLE_ASSIGN_OR_RETURN(const DeviceInfo device, Describe(id));
   HEDDLE_RETURN_IF_ERROR(Choose("", {&device, 1}).status());
+  Handles handles;
+  HEDDLE_RETURN_IF_ERROR(HEDDLE_CL(RetainDevice, id));
+  handles.device.reset(id);
+  HEDDLE_RETURN_IF_ERROR(HEDDLE_CL(RetainContext, context));
+  handles.context.reset(context);
   HEDDLE_RETURN_IF_ERROR(HEDDLE_CL(RetainCommandQueue, queue));
-  return MakeQueue(Owned<cl_command_queue>(queue), context, device);
+  handles.queue.reset(queue);
+  return MakeQueue(std::move(handles), device);
 }
 
 }  // namespace heddle::opencl

@@ -24,7 +24,7 @@ absl::StatusOr<std::shared_ptr<plan::Queue>> DefaultQueue(
 
 // Runs kernels on the caller's own queue, which must be in order, and so on the
 // buffers of its context. A call comes after the commands that are queued. The
-// result retains the queue.
+// result retains the queue, its context and its device.
 absl::StatusOr<std::shared_ptr<plan::Queue>> UseQueue(cl_command_queue queue);
 
 }  // namespace heddle::opencl

@@ -12,6 +12,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "heddle/backends/opencl/commands.h"
+#include "heddle/backends/opencl/kernel_limits.h"
 #include "heddle/backends/opencl/module.h"
 #include "heddle/backends/opencl/programs.h"
 #include "heddle/ir/status_macros.h"
@@ -22,12 +24,12 @@ namespace {
 
 class QueueDriver final : public plan::Driver {
  public:
-  QueueDriver(Owned<cl_command_queue> queue, cl_context context,
-              DeviceInfo device)
-      : queue_(std::move(queue)),
-        context_(context),
+  QueueDriver(Handles handles, DeviceInfo device)
+      : retained_device_(std::move(handles.device)),
+        context_(std::move(handles.context)),
+        commands_(std::move(handles.queue)),
         device_(std::move(device)),
-        programs_(context_, device_) {}
+        programs_(context_.get(), device_) {}
 
   std::string_view name() const override { return kTarget; }
 
@@ -41,8 +43,14 @@ class QueueDriver final : public plan::Driver {
     }
     HEDDLE_ASSIGN_OR_RETURN(
         Owned<cl_mem> memory,
-        HEDDLE_CL_CREATE(CreateBuffer, context_, CL_MEM_READ_WRITE, bytes,
+        HEDDLE_CL_CREATE(CreateBuffer, context_.get(), CL_MEM_READ_WRITE, bytes,
                          nullptr));
+    // A driver may find room only when a command first uses the buffer, which
+    // is too late for the pool to give back what it keeps.
+    cl_mem handle = memory.get();
+    HEDDLE_RETURN_IF_ERROR(
+        HEDDLE_CL_ENQUEUE(commands_, MigrateMemObjects, 1, &handle,
+                          CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED));
     return memory.release();
   }
 
@@ -51,16 +59,16 @@ class QueueDriver final : public plan::Driver {
   absl::Status Write(plan::Address to, const void* from,
                      int64_t bytes) override {
     HEDDLE_RETURN_IF_ERROR(CheckApi());
-    return HEDDLE_CL(EnqueueWriteBuffer, queue_.get(),
-                     static_cast<cl_mem>(to.memory), CL_FALSE, to.offset, bytes,
-                     from, 0, nullptr, nullptr);
+    return HEDDLE_CL_ENQUEUE(commands_, WriteBuffer,
+                             static_cast<cl_mem>(to.memory), CL_FALSE,
+                             to.offset, bytes, from);
   }
 
   absl::Status Read(void* to, plan::Address from, int64_t bytes) override {
     HEDDLE_RETURN_IF_ERROR(CheckApi());
-    return HEDDLE_CL(EnqueueReadBuffer, queue_.get(),
-                     static_cast<cl_mem>(from.memory), CL_FALSE, from.offset,
-                     bytes, to, 0, nullptr, nullptr);
+    return HEDDLE_CL_ENQUEUE(commands_, ReadBuffer,
+                             static_cast<cl_mem>(from.memory), CL_FALSE,
+                             from.offset, bytes, to);
   }
 
   absl::StatusOr<std::unique_ptr<plan::Module>> Load(
@@ -74,13 +82,22 @@ class QueueDriver final : public plan::Driver {
           {device_.threads, device_.threads_along, device_.shared_bytes},
           "the OpenCL device `" + device_.name + "`"));
     }
-    HEDDLE_ASSIGN_OR_RETURN(SharedProgram program, programs_.Get(plan.code));
-    return MakeModule(plan, std::move(program), queue_.get());
+    const absl::StatusOr<SharedProgram> program = programs_.Get(plan.code);
+    auto module = program.ok() ? MakeModule(plan, *program, commands_, device_)
+                               : program.status();
+    if (module.ok()) {
+      return module;
+    }
+    absl::Status failure = module.status();
+    for (const plan::Kernel& kernel : plan.kernels) {
+      failure = NoteExceededLimits(failure, kernel, /*built=*/nullptr, device_);
+    }
+    return failure;
   }
 
   absl::Status Wait() override {
     HEDDLE_RETURN_IF_ERROR(CheckApi());
-    return HEDDLE_CL(Finish, queue_.get());
+    return commands_.Wait();
   }
 
   absl::StatusOr<plan::Region> Locate(const DLTensor& tensor,
@@ -109,7 +126,7 @@ class QueueDriver final : public plan::Driver {
                                absl::StripPrefix(status.message(), "error: "));
     } else if (type != CL_MEM_OBJECT_BUFFER) {
       complaint = "must be in an OpenCL buffer, but is in an image";
-    } else if (context != context_) {
+    } else if (context != context_.get()) {
       complaint = "is in another OpenCL context than the kernel";
     } else if (is_written && (flags & CL_MEM_READ_ONLY) != 0) {
       complaint = "is written, but its buffer is CL_MEM_READ_ONLY";
@@ -124,19 +141,17 @@ class QueueDriver final : public plan::Driver {
   }
 
  private:
-  Owned<cl_command_queue> queue_;
-  cl_context context_;
+  Owned<cl_device_id> retained_device_;
+  Owned<cl_context> context_;
+  Commands commands_;
   DeviceInfo device_;
   Programs programs_;
 };
 
 }  // namespace
 
-std::unique_ptr<plan::Driver> MakeDriver(Owned<cl_command_queue> queue,
-                                         cl_context context,
-                                         DeviceInfo device) {
-  return std::make_unique<QueueDriver>(std::move(queue), context,
-                                       std::move(device));
+std::unique_ptr<plan::Driver> MakeDriver(Handles handles, DeviceInfo device) {
+  return std::make_unique<QueueDriver>(std::move(handles), std::move(device));
 }
 
 }  // namespace heddle::opencl

@@ -13,9 +13,15 @@
 
 namespace heddle::opencl {
 
-// The queue is in order, and keeps its context alive.
-std::unique_ptr<plan::Driver> MakeDriver(Owned<cl_command_queue> queue,
-                                         cl_context context, DeviceInfo device);
+// A queue, which is in order, and what it is of. It keeps those two alive, but
+// a handle may be used only by one who holds a reference of their own.
+struct Handles {
+  Owned<cl_device_id> device;  // May be null, unless it is a sub-device.
+  Owned<cl_context> context;
+  Owned<cl_command_queue> queue;
+};
+
+std::unique_ptr<plan::Driver> MakeDriver(Handles handles, DeviceInfo device);
 
 }  // namespace heddle::opencl
 

@@ -59,6 +59,12 @@ std::string DefectOf(Questions& ask, const DeviceInfo& device) {
   if (!ask.Value<cl_bool>(CL_DEVICE_ENDIAN_LITTLE)) {
     return "is big-endian";
   }
+  // The embedded profile requires none of the rest.
+  constexpr cl_device_fp_config kIeee = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
+  if ((ask.Value<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG) & kIeee) !=
+      kIeee) {
+    return "does not round to nearest, or has no infinities and NaNs";
+  }
   const bool has_longs = ask.Text(CL_DEVICE_PROFILE) == "FULL_PROFILE" ||
                          device.Has("cles_khr_int64");
   return has_longs ? "" : "has no 64-bit integers";
@@ -203,7 +209,9 @@ absl::StatusOr<DeviceInfo> Describe(cl_device_id id) {
           ask.Value<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE)),
       .shared_bytes = ask.Bytes(CL_DEVICE_LOCAL_MEM_SIZE),
       .memory_bytes = ask.Bytes(CL_DEVICE_GLOBAL_MEM_SIZE),
-      .buffer_bytes = ask.Bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE)};
+      .buffer_bytes = ask.Bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+      .argument_bytes = static_cast<int64_t>(
+          ask.Value<size_t>(CL_DEVICE_MAX_PARAMETER_SIZE))};
   // A device may have more than three dimensions.
   const auto along =
       ask.Value<std::array<size_t, 32>>(CL_DEVICE_MAX_WORK_ITEM_SIZES);

@@ -30,8 +30,8 @@ struct DeviceInfo {
 
   cl_platform_id platform = nullptr;
   cl_device_id id = nullptr;
-  std::string
-      number;  // "1.0" for the second platform's first, if it is listed.
+  // "1.0" for the second platform's first, if it is listed.
+  std::string number;
   std::string name;
   std::string platform_name;
   std::string driver_version;
@@ -39,14 +39,15 @@ struct DeviceInfo {
   std::string defect;  // Why it cannot run Heddle's kernels, if it cannot.
 
   std::vector<std::string> extensions;
-  bool rounds_division =
-      false;  // Correctly, and square roots too, if asked to.
+  // Correctly, and square roots too, if asked to.
+  bool rounds_division = false;
   int vector_bytes = 0;
   int64_t threads = 0;  // In a block.
   std::array<int64_t, 3> threads_along = {};
   int64_t shared_bytes = 0;
   int64_t memory_bytes = 0;
-  int64_t buffer_bytes = 0;  // Of the largest.
+  int64_t buffer_bytes = 0;    // Of the largest.
+  int64_t argument_bytes = 0;  // Of all of one kernel's.
 };
 
 absl::StatusOr<DeviceInfo> Describe(cl_device_id id);

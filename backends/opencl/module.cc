@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "heddle/backends/opencl/api.h"
+#include "heddle/backends/opencl/kernel_limits.h"
 #include "heddle/ir/status_macros.h"
 #include "heddle/runtime/plan/block_limits.h"
 
@@ -46,19 +47,23 @@ absl::Status SetArguments(cl_kernel kernel, const plan::Kernel& described,
 class Kernels final : public plan::Module {
  public:
   Kernels(const plan::Plan& plan, SharedProgram program,
-          std::vector<Owned<cl_kernel>> kernels, cl_command_queue queue)
+          std::vector<Owned<cl_kernel>> kernels, Commands& commands,
+          const DeviceInfo& device)
       : plan_(plan),
         program_(std::move(program)),
         kernels_(std::move(kernels)),
-        queue_(queue) {}
+        commands_(commands),
+        device_(device) {}
 
   absl::Status Launch(uint32_t kernel, const std::array<int64_t, 3>& blocks,
                       std::span<const plan::Value> arguments) override {
     HEDDLE_RETURN_IF_ERROR(CheckApi());
     const plan::Kernel& described = plan_.kernels[kernel];
+    cl_kernel built = kernels_[kernel].get();
+    const absl::Status status = Enqueue(built, described, blocks, arguments);
     return plan::DescribeLaunch(
-        Enqueue(kernels_[kernel].get(), described, blocks, arguments),
-        described, blocks);
+        NoteExceededLimits(status, described, built, device_), described,
+        blocks);
   }
 
  private:
@@ -74,21 +79,23 @@ class Kernels final : public plan::Module {
     // A kernel holds its arguments until it is queued.
     const std::lock_guard lock(mutex_);
     HEDDLE_RETURN_IF_ERROR(SetArguments(kernel, described, arguments));
-    return HEDDLE_CL(EnqueueNDRangeKernel, queue_, kernel, 3, nullptr,
-                     global.data(), local.data(), 0, nullptr, nullptr);
+    return HEDDLE_CL_ENQUEUE(commands_, NDRangeKernel, kernel, 3, nullptr,
+                             global.data(), local.data());
   }
 
   const plan::Plan& plan_;
   SharedProgram program_;
   std::vector<Owned<cl_kernel>> kernels_;
-  cl_command_queue queue_;
+  Commands& commands_;
+  const DeviceInfo& device_;
   std::mutex mutex_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<plan::Module>> MakeModule(
-    const plan::Plan& plan, SharedProgram program, cl_command_queue queue) {
+    const plan::Plan& plan, SharedProgram program, Commands& commands,
+    const DeviceInfo& device) {
   std::vector<Owned<cl_kernel>> kernels;
   for (const plan::Kernel& kernel : plan.kernels) {
     HEDDLE_ASSIGN_OR_RETURN(
@@ -96,7 +103,7 @@ absl::StatusOr<std::unique_ptr<plan::Module>> MakeModule(
         HEDDLE_CL_CREATE(CreateKernel, program.get(), kernel.symbol.c_str()));
   }
   return std::make_unique<Kernels>(plan, std::move(program), std::move(kernels),
-                                   queue);
+                                   commands, device);
 }
 
 }  // namespace heddle::opencl

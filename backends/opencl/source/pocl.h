@@ -10,8 +10,7 @@
 //    knowing that they are equal, it gathers where addresses are consecutive.
 //    So each iteration puts its counter in shared memory, and reads it there.
 //  - It adds barriers to each innermost loop that all threads enter alike, so
-//  as
-//    to vectorize across them. Each doubles the time that the rest takes to
+//    as to vectorize across them. Each doubles the time that the rest takes to
 //    compile. So all but a few loops go under a condition on the thread, which
 //    is always true.
 //  - If a block's size along x is 1, it may run the code after a loop with
