@@ -259,12 +259,16 @@ void ExprWriter::EvaluateOnce(Expr e) {
   }
 }
 
+std::string ExprWriter::NewTemporaryName() {
+  return NewName(absl::StrCat("t", ++temporary_count_));
+}
+
 Code ExprWriter::Name(Expr e, Code code) {
   if (IsHalf(e.type()) || IsSmallIndex(e)) {
     code = Finish(unit_, e.type(), std::move(code));
     code.type = IsHalf(e.type()) ? e.type() : Scalar::kI32;
   }
-  Code name = {NewName(absl::StrCat("t", ++temporary_count_)), code.type};
+  Code name = {NewTemporaryName(), code.type};
   Line(absl::StrCat("const ", unit_.TypeName(code.type), " ", name.text, " = ",
                     code.text, ";"));
   Remember(e, name);
@@ -314,10 +318,18 @@ Code ExprWriter::SpellLoad(Expr load) {
   if (IsAllTrue(LoadMask(load))) {
     return value;
   }
-  // Only the chosen side is evaluated.
   const Code mask = Print(FirstLane(LoadMask(load)));
-  return Conditional(mask, value, Spell(load.context().Number(type, 0)),
-                     value.type);
+  const Code zero = Spell(load.context().Number(type, 0));
+  if (!type.is_vector()) {
+    return Conditional(mask, value, zero, value.type);
+  }
+  // Among vectors, OpenCL's `?:` may evaluate both sides.
+  Code name = {NewTemporaryName(), value.type};
+  Line(absl::StrCat(unit_.TypeName(name.type), " ", name.text, " = ", zero.text,
+                    ";"));
+  Line(
+      absl::StrCat("if (", mask.text, ") ", name.text, " = ", value.text, ";"));
+  return name;
 }
 
 Code ExprWriter::SpellField(Expr field) {

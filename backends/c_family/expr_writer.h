@@ -113,6 +113,7 @@ class ExprWriter {
   Code SpellNode(Expr e);
   Code SpellLoad(Expr load);
   Code SpellField(Expr field);
+  std::string NewTemporaryName();
   Code Name(Expr e, Code code);
   void Remember(Expr e, const Code& name);
   Code Base(Expr pointer, Scalar element);

@@ -152,6 +152,14 @@ TEST(SourceTest, OnlyATailGoesLaneByLane) {
 )");
 }
 
+TEST(SourceTest, AVectorThatMayNotBeThereIsLoadedInABranch) {
+  EXPECT_EQ(Body("b[ramp(i, 1, 4)] = a[ramp(i, 1, 4) if x4(i < n)]"), R"(
+  float4 t1 = (float4)(0.0f);
+  if (i < n) t1 = vload4(0, a + i);
+  vstore4(t1, 0, b + i);
+)");
+}
+
 TEST(SourceTest, WhatFollowsFromTheThreadIsNotKeptAcrossABarrier) {
   EXPECT_EQ(Body("let mine = 7 - i; let half = n / 2; tile[mine] = a[half]\n"
                  "prefetch a[0]; b[half + i] = tile[mine / 2]"),
