@@ -49,17 +49,33 @@ std::optional<DLDataTypeCode> CodeOf(std::string_view format) {
   }
 }
 
+bool IsOnCuda(nb::handle array) {
+  const nb::object method = nb::getattr(array, "__dlpack_device__", nb::none());
+  if (method.is_none()) {
+    return false;
+  }
+  const nb::object type = method()[0];
+  return type.equal(nb::int_(static_cast<int>(kDLCUDA)));
+}
+
 nb::object Export(nb::handle array) {
   const nb::object method = array.attr("__dlpack__");
+  // Heddle's stream waits for CUDA's legacy one, and this has that wait for the
+  // array. Unless it is told a stream, PyTorch orders nothing.
+  constexpr int kLegacyStream = 1;
+  const nb::object stream =
+      IsOnCuda(array) ? nb::object(nb::int_(kLegacyStream)) : nb::object();
+  const nb::object version = nb::make_tuple(DLPACK_MAJOR_VERSION, 0);
   try {
-    return method(nb::arg("max_version") =
-                      nb::make_tuple(DLPACK_MAJOR_VERSION, 0));
+    return stream.is_valid() ? method(nb::arg("stream") = stream,
+                                      nb::arg("max_version") = version)
+                             : method(nb::arg("max_version") = version);
   } catch (nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) {
       throw;
     }
   }
-  return method();
+  return stream.is_valid() ? method(nb::arg("stream") = stream) : method();
 }
 
 }  // namespace

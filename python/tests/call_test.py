@@ -74,6 +74,22 @@ def test_returns_the_callers_kind(axpy):
     assert np.array_equal(result.array, 2 * A)
 
 
+@pytest.mark.parametrize(("device_type", "expected"), [(1, None), (2, 1)], ids=["cpu", "cuda"])
+def test_names_the_legacy_stream_to_an_array_on_cuda(axpy, device_type, expected):
+    streams = []
+
+    class Streamed(Foreign):
+        def __dlpack_device__(self):
+            return device_type, 0
+
+        def __dlpack__(self, stream=None):
+            streams.append(stream)
+            return self.array.__dlpack__()
+
+    assert np.array_equal(axpy(A, Streamed(A), 1), 2 * A)
+    assert streams == [expected]
+
+
 @pytest.mark.parametrize("library", ["torch", "jax.numpy"])
 def test_other_libraries(axpy, library):
     ours = pytest.importorskip(library).asarray(A)
