@@ -153,6 +153,8 @@ TEST(SignatureTest, ConvertsScalarsOrRefuses) {
 TEST(TensorTest, IsZeroedAndAlignedOrRefused) {
   const Tensor tensor = Tensor::Create(kI32, {{2, 3}}).value();
   EXPECT_EQ(reinterpret_cast<uintptr_t>(tensor.get()->data) % 64, 0);
+  EXPECT_EQ(std::vector(tensor.get()->strides, tensor.get()->strides + 2),
+            (std::vector<int64_t>{3, 1}));
   EXPECT_EQ(
       std::vector(tensor.as<int32_t>().begin(), tensor.as<int32_t>().end()),
       std::vector<int32_t>(6));

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -30,6 +31,16 @@ std::string ShapeText(std::span<const int64_t> shape) {
 }
 
 }  // namespace
+
+std::vector<int64_t> DenseStrides(std::span<const int64_t> shape) {
+  std::vector<int64_t> strides(shape.size());
+  // Unsigned, since the extents of an empty array may multiply to anything.
+  uint64_t stride = 1;
+  for (size_t d = shape.size(); d-- > 0; stride *= shape[d]) {
+    strides[d] = static_cast<int64_t>(stride);
+  }
+  return strides;
+}
 
 Tensor::State::~State() { std::free(allocation); }
 
@@ -59,11 +70,13 @@ absl::StatusOr<Tensor> Tensor::Create(DLDataType dtype,
   void* data = state.allocation;
   std::align(kAlignment, static_cast<size_t>(bytes), data, space);
   state.shape.assign(shape.begin(), shape.end());
+  state.strides = DenseStrides(shape);
   state.tensor = {.data = data,
                   .device = {kDLCPU, 0},
                   .ndim = static_cast<int32_t>(shape.size()),
                   .dtype = dtype,
-                  .shape = state.shape.data()};
+                  .shape = state.shape.data(),
+                  .strides = state.strides.data()};
   return result;
 }
 

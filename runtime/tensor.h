@@ -14,6 +14,10 @@
 
 namespace heddle {
 
+// Row-major, in elements. Since version 1.2, DLPack lets no tensor leave them
+// out, though kernels take one that does.
+std::vector<int64_t> DenseStrides(std::span<const int64_t> shape);
+
 // Row-major, and aligned to a cache line. Move-only.
 class Tensor {
  public:
@@ -37,6 +41,7 @@ class Tensor {
   struct State {
     ~State();
     std::vector<int64_t> shape;
+    std::vector<int64_t> strides;
     DLTensor tensor = {.device = {kDLCPU, 0}};
     void* allocation = nullptr;  // Holds the aligned data.
   };

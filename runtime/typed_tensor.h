@@ -16,6 +16,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "dlpack/dlpack.h"
+#include "heddle/runtime/core/core.h"
 #include "heddle/runtime/half.h"
 #include "heddle/runtime/tensor.h"
 
@@ -71,7 +72,7 @@ class TensorView {
         tensor.data == nullptr
             ? nullptr
             : static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
-    if (tensor.device.device_type != kDLCPU ||
+    if (!heddle_is_on_host(tensor.device.device_type) ||
         (kRank > 0 && tensor.shape == nullptr) ||
         reinterpret_cast<uintptr_t>(first) % alignof(T) != 0) {
       return absl::InvalidArgumentError(

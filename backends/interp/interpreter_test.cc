@@ -172,6 +172,12 @@ TEST_F(CallTest, ChecksTensors) {
   EXPECT_EQ(Call(), "error: `k` takes 3 arguments, but was given 2");
 }
 
+TEST_F(CallTest, TakesPinnedMemoryAsTheHostsOwn) {
+  a_.tensor.device.device_type = kDLCUDAHost;
+  b_.tensor.device.device_type = kDLCUDA;
+  EXPECT_EQ(Call(), "error: `b` is not in host memory");
+}
+
 TEST_F(CallTest, WorksOutShapes) {
   arguments_.pop_back();
   EXPECT_EQ(*OutputShapes(kernel_, arguments_),

@@ -13,6 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "heddle/backends/dlpack_type.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/runtime/core/core.h"
 
 namespace heddle::interp {
 namespace {
@@ -86,7 +87,7 @@ absl::StatusOr<View> View::Of(std::string_view name, const Argument& argument) {
     return Fault(name, "is null");
   }
   const DLTensor& tensor = **held;
-  if (tensor.device.device_type != kDLCPU) {
+  if (!heddle_is_on_host(tensor.device.device_type)) {
     return Fault(name, "is not in host memory");
   }
   if (tensor.ndim < 0 || (tensor.ndim > 0 && tensor.shape == nullptr)) {

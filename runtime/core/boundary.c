@@ -96,8 +96,7 @@ static inline bool CheckOnHost(HeddleCall* call,
                                const HeddleParameter* parameter,
                                const DLTensor* tensor) {
   const DLDeviceType type = tensor->device.device_type;
-  if (HEDDLE_RARELY(type != kDLCPU) && type != kDLCUDAHost &&
-      type != kDLCUDAManaged && type != kDLROCMHost) {
+  if (HEDDLE_RARELY(type != kDLCPU) && !heddle_is_on_host(type)) {
     return REFUSE(
         HEDDLE_ERROR_DEVICE,
         "must be in host memory, but is on a device of DLPack type %d",

@@ -4,6 +4,7 @@
 #ifndef HEDDLE_RUNTIME_CORE_CORE_H_
 #define HEDDLE_RUNTIME_CORE_CORE_H_
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -58,6 +59,12 @@ void* heddle_allocate(HeddleCall* call, HeddleAllocations* live,
                       const char* name, const int64_t* factors, int64_t count);
 void heddle_free(HeddleAllocations* live, void* data);
 void heddle_free_all(HeddleAllocations* live);
+
+// Whether the host can address such memory: pinned and managed memory too.
+static inline bool heddle_is_on_host(DLDeviceType type) {
+  return type == kDLCPU || type == kDLCUDAHost || type == kDLCUDAManaged ||
+         type == kDLROCMHost;
+}
 
 // In elements; row-major if the tensor has no strides.
 int64_t heddle_tensor_stride(const DLTensor* tensor, int64_t dimension);

@@ -166,8 +166,8 @@ class Machine {
                                 const std::array<int64_t, 3>& blocks) {
     const auto bytes = static_cast<int64_t>(record_.memsize());
     absl::Status status;
-    if (failure_ ==
-        nullptr) {  // It stays zero for as long as the call goes on.
+    // It stays zero for as long as the call goes on.
+    if (failure_ == nullptr) {
       status = pool_.Take(loaded_.signature.kernel_name, {&bytes, 1}, failure_);
       if (status.ok()) {
         status = driver_.Write({failure_.get()}, record_.data(), bytes);

@@ -17,6 +17,7 @@
 #include "heddle/runtime/plan/machine.h"
 #include "heddle/runtime/plan/pool.h"
 #include "heddle/runtime/plan/serial.h"
+#include "heddle/runtime/tensor.h"
 
 namespace heddle::plan {
 namespace {
@@ -107,6 +108,7 @@ struct DeviceTensor::State {
   std::shared_ptr<Queue> queue;
   Pool::Block block;
   std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
   int64_t bytes = 0;
   DLTensor tensor = {.device = {kDLCPU, 0}};
 };
@@ -173,6 +175,7 @@ absl::StatusOr<DeviceTensor> Queue::NewTensor(DLDataType dtype,
     return status;
   }
   state.shape.assign(shape.begin(), shape.end());
+  state.strides = DenseStrides(shape);
   state.bytes = state.block != nullptr ? 1 : 0;
   for (const int64_t factor : factors) {
     state.bytes *= factor;
@@ -181,7 +184,8 @@ absl::StatusOr<DeviceTensor> Queue::NewTensor(DLDataType dtype,
                   .device = driver_->device(),
                   .ndim = static_cast<int32_t>(shape.size()),
                   .dtype = dtype,
-                  .shape = state.shape.data()};
+                  .shape = state.shape.data(),
+                  .strides = state.strides.data()};
   return result;
 }
 

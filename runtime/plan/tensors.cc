@@ -17,11 +17,6 @@ namespace {
 
 using Kind = Signature::Parameter::Kind;
 
-bool IsOnHost(DLDeviceType type) {
-  return type == kDLCPU || type == kDLCUDAHost || type == kDLCUDAManaged ||
-         type == kDLROCMHost;
-}
-
 // Null if there is no room.
 std::unique_ptr<std::byte[]> NewBytes(int64_t count) {
   return std::unique_ptr<std::byte[]>(new (std::nothrow) std::byte[count]);
@@ -78,7 +73,7 @@ absl::Status Tensors::Locate(size_t parameter) {
   const DLDeviceType type = entry.given->device.device_type;
   const DLDeviceType own = driver_.device().device_type;
   entry.is_on_device = driver_.Reaches(type);
-  if (!entry.is_on_device && !IsOnHost(type)) {
+  if (!entry.is_on_device && !heddle_is_on_host(type)) {
     return declared.Error(
         "must be in host memory or on a device of DLPack type " +
         std::to_string(own) + ", but is on a device of DLPack type " +
