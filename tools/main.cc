@@ -15,6 +15,7 @@
 #include "heddle/tools/cli/commands.h"
 #include "heddle/tools/cli/console.h"
 #include "heddle/tools/cli/options.h"
+#include "heddle/tools/cli/typography.h"
 
 namespace heddle::cli {
 namespace {
@@ -60,6 +61,9 @@ absl::Status Dispatch(Words words) {
                         : Execute(command, words.subspan(1));
     }
     names.emplace_back(command.name);
+  }
+  if (const absl::Status plain = CheckPlainStart(name); !plain.ok()) {
+    return WrongUsage(plain);
   }
   Diagnostic error({}, absl::StrCat("unknown command `", name, "`"));
   if (name.ends_with(".hd") || name.ends_with(".ir") || name.ends_with(".pb")) {

@@ -16,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
 #include "heddle/testing/conformance/batch.h"
@@ -121,6 +122,7 @@ void Excuse(Result& result, const KnownFailure& known) {
 
 absl::StatusOr<std::vector<KnownFailure>> ParseKnownFailures(
     std::string_view text) {
+  absl::ConsumePrefix(&text, "\xEF\xBB\xBF");  // A byte order mark.
   std::vector<KnownFailure> all;
   for (std::string_view line : absl::StrSplit(text, '\n')) {
     line = absl::StripAsciiWhitespace(line);

@@ -36,7 +36,7 @@ struct SuiteOptions {
   std::vector<KnownFailure> known_failures;
   // That is where simulators report races and stray accesses.
   bool fails_on_stderr = false;
-  // The processor time after which a batch has hung. It may wait ten times
+  // The processor time after which a batch has hung. It may wait three times
   // that.
   int hang_seconds = 60;
   // Of each `shard_count` batches, the one to run.

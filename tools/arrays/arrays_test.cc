@@ -1,4 +1,5 @@
 #include <png.h>
+#include <turbojpeg.h>
 
 #include <array>
 #include <cmath>
@@ -186,6 +187,33 @@ TEST(JpegTest, KeepsTheColours) {
   }
 }
 
+// The same coefficients, in several scans.
+std::string Progressive(const std::string& file) {
+  tjhandle codec = tj3Init(TJINIT_TRANSFORM);
+  tjtransform transform = {.options = TJXOPT_PROGRESSIVE};
+  unsigned char* data = nullptr;
+  size_t size = 0;
+  EXPECT_EQ(
+      tj3Transform(codec, reinterpret_cast<const unsigned char*>(file.data()),
+                   file.size(), 1, &data, &size, &transform),
+      0);
+  std::string result(data, data + size);
+  tj3Free(data);
+  tj3Destroy(codec);
+  return result;
+}
+
+TEST(JpegTest, ReadsAProgressiveFileAsAPlainOne) {
+  for (const int64_t channels : {1, 3}) {
+    const std::string plain =
+        EncodeJpeg({Make(Scalar::kU8, {9, 17, channels}, {1, 50, 200, 7})})
+            .value();
+    const std::string progressive = Progressive(plain);
+    EXPECT_THAT(progressive, HasSubstr("\xFF\xC2"));  // Its frame's marker.
+    EXPECT_EQ(Text(DecodeJpeg(progressive).value()), Text(DecodeJpeg(plain)));
+  }
+}
+
 TEST(JpegTest, TurnsAPhotoUpright) {
   // Two rows of three, with the top left corner white.
   const std::string plain =
@@ -238,12 +266,28 @@ TEST(PictureArrayTest, FollowsTheDeclaration) {
   EXPECT_EQ(read(Scalar::kF32, {{"3", 3}, {"Y"}, {"X"}}),
             "f32[3, 1, 2] 1 0 0 1 0.2 0");
   EXPECT_EQ(read(Scalar::kU8, {h, w}),
-            "u8[1, 2] 82 150; converted colour to gray");
+            "u8[1, 2] 82 150; converted colour to gray, since the parameter "
+            "has no channels for colour (to keep it, declare u8[H, W, 3])");
+  EXPECT_THAT(read(Scalar::kF32, {{"2", 2}, h, w}),
+              HasSubstr("declare f32[4, H, W]"));
   EXPECT_EQ(read(Scalar::kU16, {h, w, {"4", 4}}),
             "u16[1, 2, 4] 65535 0 13107 65535 0 65535 0 65535; added an opaque "
             "alpha channel; scaled 0..255 to 0..65535");
   EXPECT_THAT(read(Scalar::kI8, {h, w}), HasSubstr("declare u8"));
   EXPECT_THAT(read(Scalar::kU8, {h}), HasSubstr(".npy"));
+}
+
+TEST(PictureArrayTest, GrayStoredAsColourStaysExact) {
+  const std::vector<Extent> declared = {{"H"}, {"W"}};
+  for (int level = 0; level < 256; ++level) {
+    const auto read = [&](int64_t channels) {
+      std::vector<std::string> notes;
+      return Text(
+          PictureToArray({Make(Scalar::kU8, {1, 1, channels}, {1.0 * level})},
+                         Scalar::kF64, declared, notes));
+    };
+    EXPECT_EQ(read(3), read(1));
+  }
 }
 
 TEST(PictureArrayTest, ScalesRoundsAndClamps) {

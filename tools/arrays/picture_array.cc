@@ -73,8 +73,10 @@ double Sample(const Elements& samples, int64_t have, double white,
   if (HasColor(count)) {
     return samples.Number(first + channel);
   }
-  return 0.299 * samples.Number(first) + 0.587 * samples.Number(first + 1) +
-         0.114 * samples.Number(first + 2);
+  // Whole weights keep a gray pixel exact.
+  return (299 * samples.Number(first) + 587 * samples.Number(first + 1) +
+          114 * samples.Number(first + 2)) /
+         1000;
 }
 
 // The value that stands for white in an array, beside a picture of `bits`.
@@ -86,11 +88,20 @@ double WhiteOf(Type element, int bits) {
   return White(has_depth ? element.bits() : bits);
 }
 
-void NoteChannels(int64_t from, int64_t to, std::vector<std::string>& notes) {
-  if (HasColor(from) != HasColor(to)) {
-    notes.emplace_back(HasColor(from) ? "converted colour to gray"
-                                      : "repeated gray as red, green and blue");
-  }
+// The declaration that is like this one, of a gray array, but has colour.
+std::string WithColor(Type element, std::span<const Extent> declared,
+                      const Layout& layout) {
+  const bool first = layout.channels == Channels::kFirst;
+  const std::string plane = absl::StrCat(declared[first ? 1 : 0].text, ", ",
+                                         declared[first ? 2 : 1].text);
+  const int64_t count = layout.count + 2;
+  return absl::StrCat(element.ToString(), "[",
+                      first ? absl::StrCat(count, ", ", plane)
+                            : absl::StrCat(plane, ", ", count),
+                      "]");
+}
+
+void NoteAlpha(int64_t from, int64_t to, std::vector<std::string>& notes) {
   if (HasAlpha(from) != HasAlpha(to)) {
     notes.emplace_back(HasAlpha(from) ? "dropped the alpha channel"
                                       : "added an opaque alpha channel");
@@ -153,7 +164,15 @@ absl::StatusOr<Tensor> PictureToArray(const Picture& picture, Type element,
   }
   const double from_white = White(picture.bits());
   const double to_white = WhiteOf(element, picture.bits());
-  NoteChannels(picture.channels(), layout.count, notes);
+  if (HasColor(picture.channels()) && !HasColor(layout.count)) {
+    notes.push_back(
+        absl::StrCat("converted colour to gray, since the parameter has no "
+                     "channels for colour (to keep it, declare ",
+                     WithColor(element, declared, layout), ")"));
+  } else if (!HasColor(picture.channels()) && HasColor(layout.count)) {
+    notes.emplace_back("repeated gray as red, green and blue");
+  }
+  NoteAlpha(picture.channels(), layout.count, notes);
   NoteScale(from_white, to_white, notes);
 
   HEDDLE_ASSIGN_OR_RETURN(Tensor array, NewTensor(element, shape));
@@ -196,7 +215,7 @@ absl::StatusOr<Picture> ArrayToPicture(const Tensor& array, Channels channels,
   }
   bits = std::min(bits, limits.max_bits);
   const double to_white = White(bits);
-  NoteChannels(layout.count, count, notes);
+  NoteAlpha(layout.count, count, notes);
   NoteScale(from_white, to_white, notes);
 
   HEDDLE_ASSIGN_OR_RETURN(Picture picture,

@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "heddle/tools/arrays/elements.h"
@@ -216,6 +218,84 @@ TEST_F(CliTest, AUsersFaultExitsWithOneAndWritesNothing) {
           {"run k.hd -t interp -k echo f=1e39", "outside its range"},
           {"run k.hd -t interp -k pick x=a.npy at=3 -o z=kept.npy", "`x`"}});
   EXPECT_EQ(Read("kept.npy"), "kept");
+}
+
+TEST_F(CliTest, AFileFromAnyEditorGivesTheSameResult) {
+  const auto untidy = [](const std::string& text) {
+    return "\xEF\xBB\xBF" + absl::StrReplaceAll(absl::StripSuffix(text, "\n"),
+                                                {{"\n", "\r\n"}, {"  ", "\t"}});
+  };
+  const std::string count = " -k count n=3";
+  Write("untidy.hd", untidy(kKernels));
+  Write("untidy.ir", untidy(Output("opt k.hd -k count")));
+  for (const char* file : {"untidy.hd", "untidy.ir"}) {
+    EXPECT_EQ(Output(absl::StrCat("run ", file, count)),
+              Output("run k.hd" + count));
+  }
+  EXPECT_EQ(Output("fmt untidy.hd"), Output("fmt k.hd"));
+  Write("lines", untidy("  4:1\n8:2\n"));
+  EXPECT_EQ(Output("layout - <lines"), "4:1\n8:2\n");
+  Write("known", untidy("# None.\n"));
+  Output("conform --filter math/exp/f16 --known-failures known");
+}
+
+TEST_F(CliTest, PathsMayHaveSpacesAccentsAndDashes) {
+  const std::string stem = "déjà vu/Zoë’s – 1";
+  const auto path = [&](const char* end) { return "'" + stem + end + "'"; };
+  fs::create_directory(folder_ / "déjà vu");
+  Write(stem + ".hd", kKernels);
+  Write("“a”.npy", Read("a.npy"));
+  const std::string add = path(".hd") + " -k add ";
+  Output("run " + add + "x=“a”.npy y=a.npy -o " + path(".npy"));
+  EXPECT_EQ(Output("run " + add + "y=a.npy x=" + path(".npy")),
+            "z: f32[3] = [3, 6, 9]\n");
+  Output("check " + add);
+  Output("bench " + add + "--runs 1");
+  Output("tune " + add + "--seconds 0.1");
+  Output("fmt -w " + path(".hd"));
+  Output("compile " + add + "-o " + path(""));
+  Output("opt " + add + "-o " + path(".pb"));
+  Output("show " + add + "--html " + path(".html"));
+  Output("layout 4:1 --svg " + path(".svg"));
+  Output("conform --filter math/exp/f16 --junit " + path(".xml"));
+  for (const char* end : {"/libadd.a", ".pb", ".html", ".svg", ".xml"}) {
+    EXPECT_NE(Read(stem + end), "") << end;
+  }
+}
+
+TEST_F(CliTest, PastedPunctuationIsNamedWithItsFix) {
+  const std::string minus = "typographic minus `−`\nhelp: type a plain `-`";
+  const std::string dash = "typographic dash `–`\nhelp: type a plain `-`";
+  const std::string quote = "typographic quote `“`\nhelp: type a plain `\"`";
+  const std::string echo = "run k.hd -k echo ";
+  ExpectFailures(2, {{echo + "i=−1", minus},
+                     {echo + "f=1e−3", minus},
+                     {echo + "-D BASE=−1", minus},
+                     {echo + "-–verify", dash},
+                     {echo + "-t cuda–sim", dash},
+                     {echo + "-o ou=“u.npy”", quote},
+                     {"run –k echo k.hd", dash},
+                     {"run “k.hd”", quote},
+                     {"run k.hd -k “echo”", quote},
+                     {"compile k.hd -k add -o “lib”", quote},
+                     {"fmt –w k.hd", dash},
+                     {"layout 4:−1", minus},
+                     {"layout “4:1 o 4:1”", quote},
+                     {"–help", dash}});
+  Write("minus.hd", "const A = −1");
+  ExpectFailures(1, {{"check minus.hd", "help: write `-`"}});
+}
+
+TEST_F(CliTest, AnArrayOfAnotherKindIsNamedWithItsFix) {
+  Write("wide.hd", "kernel k() -> (a: f64[3]) { a[i] = 1 }");
+  Output("run wide.hd -t interp -o wide.npy");
+  ExpectFailures(1, {{"run k.hd -k bump x=wide.npy", "wide.npy holds f64[3]"},
+                     {"run k.hd -k bump x=wide.npy", "astype(\"float32\")"}});
+  const Result gray = Heddle("run examples/blur.hd img=examples/test_card.png");
+  EXPECT_EQ(gray.status, 0);
+  EXPECT_THAT(
+      gray.err,
+      ContainsRegex(R"(`img`.*colour to gray.*declare u16\[H, W, 3\])"));
 }
 
 TEST_F(CliTest, ScalarsAreExact) {

@@ -20,6 +20,7 @@
 #include "heddle/tools/arrays/picture.h"
 #include "heddle/tools/cli/console.h"
 #include "heddle/tools/cli/scalars.h"
+#include "heddle/tools/cli/typography.h"
 
 namespace heddle::cli {
 namespace {
@@ -46,6 +47,9 @@ std::string NumpyName(Type type) {
 }
 
 absl::Status ReadScalar(Slot& slot) {
+  if (const absl::Status plain = CheckPlain(slot.given); !plain.ok()) {
+    return WrongUsage(plain);
+  }
   const absl::StatusOr<Argument> value =
       ParseScalarArgument(slot.given, slot.type());
   if (!value.ok()) {
@@ -113,7 +117,7 @@ absl::Status ReadPicture(const absl::StatusOr<arrays::Picture>& picture,
   }
   if (!notes.empty()) {
     Note(absl::StrCat("reading `", slot.name(), "` from ", slot.given, ": ",
-                      absl::StrJoin(notes, ", ")));
+                      absl::StrJoin(notes, "; ")));
   }
   slot.picture_bits = picture->bits();
   slot.Hold(*std::move(tensor));

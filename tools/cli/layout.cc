@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/layout/functions.h"
 #include "heddle/ir/status_macros.h"
@@ -25,6 +26,8 @@
 
 namespace heddle::cli {
 namespace {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // `text` is line `line` of what `origin` names.
 absl::StatusOr<layout::Value> Evaluate(std::string_view origin, int64_t line,
@@ -99,7 +102,9 @@ absl::Status ShowEachLine(const Options& options,
   int64_t tried = 0;
   int64_t refused = 0;
   for (std::string line; ReadLine(line);) {
-    ++number;
+    if (++number == 1) {
+      line = std::string(absl::StripPrefix(line, kByteOrderMark));
+    }
     const std::string_view text = absl::StripLeadingAsciiWhitespace(line);
     if (text.empty() && line.size() <= layout::kMostTextBytes) {
       continue;

@@ -17,6 +17,7 @@
 #include "absl/strings/str_split.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
+#include "heddle/tools/cli/typography.h"
 
 namespace heddle::cli {
 namespace {
@@ -33,6 +34,13 @@ std::optional<Assignment> SplitAssignment(std::string_view word) {
     return std::nullopt;
   }
   return Assignment{std::string(name), std::string(word.substr(equals + 1))};
+}
+
+// For `PATH` or `NAME=PATH`.
+absl::Status CheckPath(std::string_view word) {
+  const std::optional<Assignment> assignment = SplitAssignment(word);
+  return assignment ? CheckPlainStart(assignment->value)
+                    : CheckPlainStart(word);
 }
 
 // Each setter returns whether the value has the right form.
@@ -108,6 +116,10 @@ bool AddNames(Options& options, std::string_view value) {
 }
 
 struct Flag {
+  bool takes_path() const {
+    return value.ends_with("FILE") || value == "PATH" || value == "OUT";
+  }
+
   int group;  // A Command::Takes, or 0 for every command.
   std::string_view brief;
   std::string_view name;
@@ -230,6 +242,7 @@ absl::StatusOr<const Flag*> FindFlag(const Command& command,
                                     "` does not take `", name, "`"));
   }
   word = word.substr(0, word.find('='));
+  HEDDLE_RETURN_IF_ERROR(CheckPlain(word));
   return Diagnostic({}, absl::StrCat("unknown flag `", word, "`"))
       .Suggest(word, known)
       .status();
@@ -265,6 +278,8 @@ absl::Status ParseFlag(const Command& command,
   if (value.empty() && !flag->value.empty()) {
     return ErrorAt({}, absl::StrCat("`", name, "` needs ", flag->expects));
   }
+  HEDDLE_RETURN_IF_ERROR(flag->takes_path() ? CheckPath(value)
+                                            : CheckPlain(value));
   if (!flag->set(options, value)) {
     return ErrorAt({}, absl::StrCat("`", name, "` needs ", flag->expects,
                                     ", not `", value, "`"));
@@ -274,6 +289,9 @@ absl::Status ParseFlag(const Command& command,
 
 absl::Status ParseWord(const Command& command, std::string_view word,
                        Options& options) {
+  HEDDLE_RETURN_IF_ERROR(Takes(command, Command::kExpression)
+                             ? CheckPlain(word)
+                             : CheckPath(word));
   const bool takes_data = Takes(command, Command::kData);
   if (const auto input = SplitAssignment(word); input && takes_data) {
     if (input->value.empty()) {

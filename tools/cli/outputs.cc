@@ -110,7 +110,7 @@ absl::StatusOr<std::string> Encode(const Output& output, int input_bits) {
   if (!notes.empty()) {
     Note(absl::StrCat("writing `", slot.name(), "` to ",
                       output.destination.path, ": ",
-                      absl::StrJoin(notes, ", ")));
+                      absl::StrJoin(notes, "; ")));
   }
   return png ? arrays::EncodePng(picture) : arrays::EncodeJpeg(picture);
 }
