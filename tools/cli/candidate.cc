@@ -173,7 +173,7 @@ absl::StatusOr<Verdict> Referee::Measure(const Candidate& candidate,
 
 Verdict Referee::Judge(const Candidate& candidate, Deadline deadline,
                        absl::FunctionRef<bool()> goes_on) {
-  const std::optional<std::string> message = RunIsolated(
+  const absl::StatusOr<std::string> message = RunIsolated(
       [&] {
         std::string answer;
         const absl::StatusOr<Verdict> verdict = Measure(candidate, answer);
@@ -183,8 +183,9 @@ Verdict Referee::Judge(const Candidate& candidate, Deadline deadline,
             answer);
       },
       deadline, goes_on);
-  if (!message) {
-    return {};
+  if (!message.ok()) {
+    return {absl::IsAborted(message.status()) ? Kind::kLost : Kind::kFailed,
+            std::string(message.status().message())};
   }
   Verdict verdict = Decode(*message, answer_);
   known_.insert(verdict.text);

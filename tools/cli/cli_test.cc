@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/base/config.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
@@ -84,8 +85,8 @@ class CliTest : public ::testing::Test {
   // `words` is shell text.
   Result Heddle(const std::string& words) const {
     setenv("FOLDER", folder_.c_str(), 1);
-    const std::string line =
-        "cd \"$FOLDER\" && { ./heddle " + words + "; } >stdout 2>stderr";
+    const std::string line = "cd \"$FOLDER\" && { " + limits_ + "./heddle " +
+                             words + "; } >stdout 2>stderr";
     // NOLINTNEXTLINE(bugprone-command-processor): the cases use pipes.
     const int status = std::system(line.c_str());
     return {WEXITSTATUS(status), Read("stdout"), Read("stderr")};
@@ -115,6 +116,7 @@ class CliTest : public ::testing::Test {
   }
 
   fs::path folder_;
+  std::string limits_;  // Shell text to go before each command.
 };
 
 TEST_F(CliTest, TheChosenScheduleCanBePasted) {
@@ -296,6 +298,54 @@ TEST_F(CliTest, AnArrayOfAnotherKindIsNamedWithItsFix) {
   EXPECT_THAT(
       gray.err,
       ContainsRegex(R"(`img`.*colour to gray.*declare u16\[H, W, 3\])"));
+}
+
+TEST_F(CliTest, AFullDiskDamagesNoFile) {
+  const std::vector<std::string> kept = {"z.npy",  "add.h", "libadd.a", "f.ir",
+                                         "k.html", "l.svg", "c.xml"};
+  for (const std::string& name : kept) {
+    Write(name, "kept");
+  }
+  const std::string untidy = "const N=3 # " + std::string(2000, '.');
+  Write("untidy.hd", untidy);
+  const std::string full = "File too large";
+  limits_ = "ulimit -f 1; ";
+  ExpectFailures(1, {{"run k.hd -k add --size N=1000 -o z.npy", full},
+                     {"compile k.hd -k add -o .", full},
+                     {"compile k.hd -k add -o new/folder", full},
+                     {"opt examples/blur.hd -p standard -o f.ir", full},
+                     {"show k.hd -k add --html k.html", full},
+                     {"layout '(8,8)' --svg l.svg", full},
+                     {"fmt -w untidy.hd", full},
+                     {"conform --filter bits/xor --junit c.xml", full},
+                     {"show k.hd -k add >/dev/full", "No space"}});
+  for (const std::string& name : kept) {
+    EXPECT_EQ(Read(name), "kept") << name;
+  }
+  EXPECT_EQ(Read("untidy.hd"), untidy);
+
+  fs::create_directory(folder_ / "cache");
+  limits_ += "HEDDLE_KERNEL_CACHE=\"$PWD/cache\" ";
+  EXPECT_EQ(Output("run k.hd -k bump x=a.npy"), "x: f32[3] = [2, 3, 4]\n");
+  EXPECT_TRUE(fs::is_empty(folder_ / "cache"));
+}
+
+TEST_F(CliTest, TooLittleMemoryDamagesNoFile) {
+  Write("z.npy", "kept");
+  ExpectFailures(
+      1,
+      {{"run k.hd -k same -o z.npy --size H=140737488355327,W=140737488355327",
+        "too large"}});
+  // Sanitizers map more than any such limit.
+#if !defined(ABSL_HAVE_ADDRESS_SANITIZER) && \
+    !defined(ABSL_HAVE_THREAD_SANITIZER)
+  limits_ = "ulimit -v 3000000; ";
+  for (const std::string command : {"run", "bench", "tune"}) {
+    ExpectFailures(1, {{command + " k.hd -k add -o z.npy --size N=1000000000",
+                        "not enough memory"}});
+  }
+#endif
+  EXPECT_EQ(Read("z.npy"), "kept");
 }
 
 TEST_F(CliTest, ScalarsAreExact) {

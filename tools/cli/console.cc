@@ -58,7 +58,16 @@ constexpr std::array<FatalSignal, 6> kFatalSignals = {{
     {SIGTRAP, "error: Heddle crashed (SIGTRAP)\n"},
 }};
 
+void OnOutOfMemory() {
+  Write(STDERR_FILENO, "error: out of memory\n");
+  _exit(kUserFault);
+}
+
 void OnFatalSignal(int number) {
+  // LLVM and GMP abort when malloc fails, without asking the new-handler.
+  if (number == SIGABRT && errno == ENOMEM) {
+    OnOutOfMemory();
+  }
   if (blames_ir) {
     Write(STDERR_FILENO, kIrCrash);
     _exit(kUserFault);
@@ -70,11 +79,6 @@ void OnFatalSignal(int number) {
   }
   Write(STDERR_FILENO, kBugNote);
   _exit(kBug);
-}
-
-void OnOutOfMemory() {
-  Write(STDERR_FILENO, "error: out of memory\n");
-  _exit(kUserFault);
 }
 
 }  // namespace
@@ -133,6 +137,7 @@ void HandleFatalErrors() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   std::set_new_handler(OnOutOfMemory);
+  errno = 0;  // The search for a large stack may have left ENOMEM.
 }
 
 }  // namespace heddle::cli

@@ -11,9 +11,12 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
+
+#include "absl/status/status.h"
+#include "heddle/tools/cli/console.h"
 
 namespace heddle::cli {
 namespace {
@@ -28,11 +31,11 @@ constexpr int kPollMilliseconds = 100;
   for (std::string_view rest = result; !rest.empty();) {
     const ssize_t written = write(pipe, rest.data(), rest.size());
     if (written < 0 && errno != EINTR) {
-      _exit(1);
+      _exit(kBug);
     }
     rest.remove_prefix(written < 0 ? 0 : written);
   }
-  _exit(0);
+  _exit(kSuccess);
 }
 
 // Whether the other end closed in time.
@@ -53,14 +56,19 @@ bool Drain(int pipe, Deadline deadline, absl::FunctionRef<bool()> goes_on,
   return false;
 }
 
+absl::Status CannotStart(int error) {
+  return absl::ResourceExhaustedError("cannot start a process: " +
+                                      std::generic_category().message(error));
+}
+
 }  // namespace
 
-std::optional<std::string> RunIsolated(absl::FunctionRef<std::string()> work,
-                                       Deadline deadline,
-                                       absl::FunctionRef<bool()> goes_on) {
+absl::StatusOr<std::string> RunIsolated(absl::FunctionRef<std::string()> work,
+                                        Deadline deadline,
+                                        absl::FunctionRef<bool()> goes_on) {
   std::array<int, 2> ends;
   if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-    return std::nullopt;
+    return CannotStart(errno);
   }
   std::fflush(nullptr);
   const pid_t child = fork();
@@ -68,19 +76,28 @@ std::optional<std::string> RunIsolated(absl::FunctionRef<std::string()> work,
     close(ends[0]);
     Serve(work, ends[1]);
   }
+  const int error = errno;
   close(ends[1]);
-  std::string result;
-  const bool is_whole = child > 0 && Drain(ends[0], deadline, goes_on, result);
-  close(ends[0]);
-  int status = 1;
-  if (child > 0) {
-    if (!is_whole) {
-      kill(child, SIGKILL);
-    }
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
+  if (child < 0) {
+    close(ends[0]);
+    return CannotStart(error);
   }
-  return is_whole && status == 0 ? std::optional(result) : std::nullopt;
+  std::string result;
+  const bool is_whole = Drain(ends[0], deadline, goes_on, result);
+  close(ends[0]);
+  if (!is_whole) {
+    kill(child, SIGKILL);
+  }
+  int status = -1;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (is_whole && status == 0) {
+    return result;
+  }
+  // That is how HandleFatalErrors ends a process that has no more memory.
+  return WIFEXITED(status) && WEXITSTATUS(status) == kUserFault
+             ? absl::ResourceExhaustedError("out of memory")
+             : absl::AbortedError("the process hung or crashed");
 }
 
 }  // namespace heddle::cli

@@ -2,13 +2,18 @@
 
 #include <unistd.h>
 
+#include <cerrno>
 #include <chrono>
 #include <cstdlib>
+#include <new>
 #include <optional>
 #include <set>
 #include <string>
 
+#include "absl/base/config.h"
+#include "absl/status/status.h"
 #include "gtest/gtest.h"
+#include "heddle/tools/cli/console.h"
 #include "heddle/tools/cli/isolated.h"
 
 namespace heddle::cli {
@@ -34,15 +39,44 @@ TEST(IsolatedTest, SurvivesAHangAndACrash) {
   };
   const std::string large(1 << 20, 'x');
   EXPECT_EQ(
-      RunIsolated([&] { return std::string(large); }, Deadline::max(), always),
+      RunIsolated([&] { return std::string(large); }, Deadline::max(), always)
+          .value(),
       large);
-  EXPECT_FALSE(RunIsolated([]() -> std::string { std::abort(); },
-                           Deadline::max(), always));
-  EXPECT_FALSE(RunIsolated(
-      hang, std::chrono::steady_clock::now() + std::chrono::milliseconds(50),
-      always));
-  EXPECT_FALSE(RunIsolated(hang, Deadline::max(), [] { return false; }));
+  const auto soon =
+      std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
+  EXPECT_TRUE(absl::IsAborted(RunIsolated([]() -> std::string { std::abort(); },
+                                          Deadline::max(), always)
+                                  .status()));
+  EXPECT_TRUE(absl::IsAborted(RunIsolated(hang, soon, always).status()));
+  EXPECT_TRUE(absl::IsAborted(
+      RunIsolated(hang, Deadline::max(), [] { return false; }).status()));
 }
+
+TEST(IsolatedTest, TellsALackOfMemoryFromACrash) {
+  const auto fail = [] {
+    HandleFatalErrors();
+    std::get_new_handler()();
+    return std::string();
+  };
+  EXPECT_TRUE(absl::IsResourceExhausted(
+      RunIsolated(fail, Deadline::max(), [] { return true; }).status()));
+}
+
+#ifndef ABSL_HAVE_THREAD_SANITIZER  // It hides errno from signal handlers.
+TEST(IsolatedTest, AnAbortAfterAFailedAllocationIsALackOfMemory) {
+  for (const int error : {0, ENOMEM}) {
+    const auto fail = [&]() -> std::string {
+      HandleFatalErrors();
+      errno = error;
+      std::abort();
+    };
+    EXPECT_EQ(
+        absl::IsResourceExhausted(
+            RunIsolated(fail, Deadline::max(), [] { return true; }).status()),
+        error == ENOMEM);
+  }
+}
+#endif
 
 }  // namespace
 }  // namespace heddle::cli
