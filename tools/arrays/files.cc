@@ -191,7 +191,8 @@ absl::StatusOr<std::string> ReadFile(const std::string& path,
 }
 
 absl::StatusOr<Destination> Destination::Find(const std::string& path) {
-  HEDDLE_ASSIGN_OR_RETURN(Destination found, Resolve(path));
+  HEDDLE_ASSIGN_OR_RETURN(Destination found,
+                          Resolve(path == "-" ? "/dev/stdout" : path));
   if (found.kind == Kind::kDescriptor) {
     const int flags = fcntl(found.descriptor, F_GETFL);
     if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) {

@@ -24,7 +24,7 @@ struct Destination {
     kDescriptor,  // As /dev/stdout, whatever that leads to.
   };
 
-  // Fails as ReadFile does if writing would. Changes nothing.
+  // `-` is stdout. Fails as ReadFile does if writing would. Changes nothing.
   static absl::StatusOr<Destination> Find(const std::string& path);
 
   // Whether what is written here would spoil what is written there.

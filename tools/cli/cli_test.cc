@@ -464,6 +464,7 @@ TEST_F(CliTest, OptRunsThePassesThatItIsGiven) {
   ExpectFailures(1,
                  {{"opt " + add + "-p flatten -o f.ir", "run `unpack` first"},
                   {"check " + add + "-p flatten", "run `unpack` first"},
+                  {"opt " + add + "-o ./k.hd", "it is the input"},
                   {"opt " + add + "-o no/f.ir", "cannot write no/f.ir"}});
   ExpectFailures(2, {{"opt k.hd -p flaten", "did you mean `flatten`"},
                      {"opt k.hd -p unpack,", "names of passes"},
@@ -526,6 +527,8 @@ TEST_F(CliTest, EvaluatesAndDrawsLayouts) {
               HasSubstr("0 | T0+V0 T0+V1\n1 |     .     .\n"));
   Output("layout 'Sw<1,0,1> o (2,2):(2,1)' --svg swizzle.svg");
   EXPECT_THAT(Read("swizzle.svg"), HasSubstr(">Sw&lt;1,0,1&gt; o 0 o "));
+  EXPECT_EQ(Output("layout 'Sw<1,0,1> o (2,2):(2,1)' --svg -"),
+            Read("swizzle.svg"));
   Output("layout ldmatrix.x4.trans --svg atom.svg");
   EXPECT_THAT(Read("atom.svg"), HasSubstr(">T31<"));
   EXPECT_THAT(Output("layout --list"), HasSubstr("tcgen05.ld"));

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <string>
-#include <string_view>
 #include <system_error>
 #include <utility>
 #include <variant>
@@ -34,18 +33,11 @@ struct File {
   std::string bytes;
 };
 
-absl::Status CannotWrite(std::string_view path, std::string_view cause) {
-  return ErrorAt({}, absl::StrCat("cannot write ", path, ": ", cause));
-}
-
 absl::Status Write(std::vector<File> files, const Options& options) {
   std::vector<arrays::FileContents> contents;
   for (File& file : files) {
-    if (std::error_code error; fs::equivalent(file.path, options.file, error)) {
-      return CannotWrite(file.path, "it is the input");
-    }
     HEDDLE_ASSIGN_OR_RETURN(arrays::Destination destination,
-                            arrays::PrepareToWrite(file.path));
+                            PrepareProduct(file.path, options));
     contents.push_back({std::move(destination), std::move(file.bytes)});
   }
   return arrays::WriteFiles(contents);
@@ -67,7 +59,8 @@ absl::Status WriteInFolder(std::vector<File> files, const Options& options) {
   }
   fs::create_directories(folder, error);
   const absl::Status status =
-      error ? CannotWrite(folder.string(), error.message())
+      error ? ErrorAt({}, absl::StrCat("cannot write ", folder.string(), ": ",
+                                       error.message()))
             : Write(std::move(files), options);
   if (!status.ok()) {
     for (const fs::path& made : missing) {
@@ -192,9 +185,7 @@ absl::Status CompileToFiles(const Options& options) {
     return CompileToFolder(options);
   }
   HEDDLE_ASSIGN_OR_RETURN(std::string bytes, FileBytes(options));
-  return Write({{options.product == "-" ? "/dev/stdout" : options.product,
-                 std::move(bytes)}},
-               options);
+  return Write({{options.product, std::move(bytes)}}, options);
 }
 
 }  // namespace

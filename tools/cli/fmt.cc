@@ -1,10 +1,8 @@
-#include <cstddef>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "heddle/frontend/format.h"
 #include "heddle/ir/diagnostic.h"
@@ -12,11 +10,10 @@
 #include "heddle/tools/arrays/files.h"
 #include "heddle/tools/cli/commands.h"
 #include "heddle/tools/cli/console.h"
+#include "heddle/tools/cli/program.h"
 
 namespace heddle::cli {
 namespace {
-
-constexpr size_t kMaxFileBytes = size_t{256} << 20;
 
 absl::Status FormatFiles(const Options& options) {
   if (options.files.empty() || (options.writes && options.checks)) {
@@ -28,18 +25,14 @@ absl::Status FormatFiles(const Options& options) {
   std::vector<std::string> untidy;
   std::vector<arrays::FileContents> changed;
   for (const std::string& file : options.files) {
-    const absl::StatusOr<std::string> text =
-        arrays::ReadFile(file == "-" ? "/dev/stdin" : file, kMaxFileBytes);
-    if (!text.ok()) {
-      return ErrorAt({}, absl::StrCat("cannot read ", file, ": ",
-                                      text.status().message()));
-    }
-    HEDDLE_ASSIGN_OR_RETURN(std::string tidy, Format({file, *text}));
+    HEDDLE_ASSIGN_OR_RETURN(const std::string text,
+                            ReadProgramFile(file == "-" ? "/dev/stdin" : file));
+    HEDDLE_ASSIGN_OR_RETURN(std::string tidy, Format({file, text}));
     if (!options.checks && (!options.writes || file == "-")) {
       all += tidy;
-    } else if (tidy != *text && options.checks) {
+    } else if (tidy != text && options.checks) {
       untidy.push_back(file);
-    } else if (tidy != *text) {
+    } else if (tidy != text) {
       HEDDLE_ASSIGN_OR_RETURN(auto destination, arrays::PrepareToWrite(file));
       changed.push_back({std::move(destination), std::move(tidy)});
     }

@@ -1,4 +1,4 @@
-// What `run` and `bench` share: a kernel, compiled, with its arguments.
+// What the commands that call a kernel share: its code and its arguments.
 
 #ifndef HEDDLE_TOOLS_CLI_JOB_H_
 #define HEDDLE_TOOLS_CLI_JOB_H_
@@ -23,9 +23,8 @@ namespace heddle::cli {
 
 class Job {
  public:
-  // With `repeated`, Rewind may be called,
-  // the arrays of a kernel for a device stay there until Finish, and the cache
-  // of kernels is left alone.
+  // With `repeated`, Rewind may be called, the arrays of a kernel for a device
+  // stay there until Finish, and the cache of kernels is left alone.
   static absl::StatusOr<std::unique_ptr<Job>> Create(const Options& options,
                                                      bool repeated);
 

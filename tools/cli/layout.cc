@@ -1,5 +1,7 @@
 #include "heddle/ir/layout/layout.h"
 
+#include <unistd.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -65,7 +67,7 @@ absl::Status Show(const layout::Value& value, const Options& options,
   if (!options.svg.empty()) {
     HEDDLE_ASSIGN_OR_RETURN(arrays::Destination destination,
                             arrays::PrepareToWrite(options.svg));
-    const bool takes_stdout = destination.descriptor == 1;
+    const bool takes_stdout = destination.descriptor == STDOUT_FILENO;
     const arrays::FileContents file = {std::move(destination),
                                        FormatSvg(grids)};
     HEDDLE_RETURN_IF_ERROR(arrays::WriteFiles({&file, 1}));

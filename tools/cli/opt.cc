@@ -58,7 +58,9 @@ std::string TimeLine(const std::string& name, Seconds time) {
   return absl::StrFormat("%-21s %10.3f ms\n", name, time.count() * 1e3);
 }
 
-absl::Status Write(const Function& function, const std::string& path) {
+absl::Status Write(const Function& function, const Program& program,
+                   const Options& options) {
+  const std::string& path = options.ir_output;
   arrays::FileContents file;
   if (absl::AsciiStrToLower(path).ends_with(".pb")) {
     HEDDLE_ASSIGN_OR_RETURN(file.bytes, Serialize(function));
@@ -68,7 +70,10 @@ absl::Status Write(const Function& function, const std::string& path) {
   if (path.empty() || path == "-") {
     return Print(file.bytes);
   }
-  HEDDLE_ASSIGN_OR_RETURN(file.destination, arrays::PrepareToWrite(path));
+  // Loop IR may be edited in place, but a kernel cannot be had back from it.
+  HEDDLE_ASSIGN_OR_RETURN(file.destination,
+                          program.function ? arrays::PrepareToWrite(path)
+                                           : PrepareProduct(path, options));
   return arrays::WriteFiles({&file, 1});
 }
 
@@ -95,7 +100,7 @@ absl::Status Optimize(const Options& options) {
   if (options.time_passes) {
     Log(times + TimeLine("total", total));
   }
-  return Write(function, options.ir_output);
+  return Write(function, program, options);
 }
 
 }  // namespace

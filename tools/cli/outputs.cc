@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <cstdio>
 #include <span>
 #include <string>
 #include <string_view>
@@ -71,9 +70,7 @@ absl::StatusOr<Format> FormatOf(const Destination& destination) {
 
 absl::StatusOr<Output> Plan(const Slot& slot, const std::string& path) {
   Output output = {.slot = &slot};
-  HEDDLE_ASSIGN_OR_RETURN(
-      output.destination,
-      Destination::Find(path == "-" ? "/dev/stdout" : path));
+  HEDDLE_ASSIGN_OR_RETURN(output.destination, Destination::Find(path));
   HEDDLE_ASSIGN_OR_RETURN(output.format, FormatOf(output.destination));
   if (output.format != Format::kNpy) {
     const absl::StatusOr<arrays::Channels> channels =
@@ -219,7 +216,7 @@ absl::Status PrintBeside(std::span<const Output> outputs,
                          const std::string& text) {
   for (const Output& output : outputs) {
     if (output.destination.descriptor == STDOUT_FILENO) {
-      std::fputs(text.c_str(), stderr);
+      Log(text);
       return absl::OkStatus();
     }
   }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <filesystem>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -12,7 +14,6 @@
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/serial/serial.h"
 #include "heddle/ir/text/parser.h"
-#include "heddle/tools/arrays/files.h"
 #include "heddle/tools/arrays/npy.h"
 #include "heddle/tools/arrays/picture.h"
 #include "heddle/tools/cli/console.h"
@@ -96,16 +97,30 @@ absl::StatusOr<std::vector<Pass>> PassesOfTarget(const Options& options) {
                    "` is the reference interpreter; see `heddle targets`")));
 }
 
+absl::StatusOr<std::string> ReadProgramFile(const std::string& path) {
+  absl::StatusOr<std::string> bytes = arrays::ReadFile(path, kMaxFileBytes);
+  if (!bytes.ok()) {
+    return ErrorAt(
+        {}, absl::StrCat("cannot read ", path, ": ", bytes.status().message()));
+  }
+  return bytes;
+}
+
+absl::StatusOr<arrays::Destination> PrepareProduct(const std::string& path,
+                                                   const Options& options) {
+  if (std::error_code error;
+      std::filesystem::equivalent(path, options.file, error)) {
+    return ErrorAt({},
+                   absl::StrCat("cannot write ", path,
+                                ": it is the input, which this would replace"));
+  }
+  return arrays::PrepareToWrite(path);
+}
+
 absl::StatusOr<Contents> LoadContents(const Options& options) {
   HEDDLE_RETURN_IF_ERROR(ChosenPasses(options).status());
-  absl::StatusOr<std::string> bytes =
-      arrays::ReadFile(options.file, kMaxFileBytes);
-  if (!bytes.ok()) {
-    return ErrorAt({}, absl::StrCat("cannot read ", options.file, ": ",
-                                    bytes.status().message()));
-  }
-  HEDDLE_ASSIGN_OR_RETURN(Contents contents,
-                          Decode(*std::move(bytes), options));
+  HEDDLE_ASSIGN_OR_RETURN(std::string bytes, ReadProgramFile(options.file));
+  HEDDLE_ASSIGN_OR_RETURN(Contents contents, Decode(std::move(bytes), options));
   if (const auto* function = std::get_if<Function>(&contents)) {
     HEDDLE_RETURN_IF_ERROR(CheckChoices(*function, options));
   } else if (std::get<Module>(contents).kernels.empty()) {

@@ -4,11 +4,13 @@
 #define HEDDLE_TOOLS_CLI_PROGRAM_H_
 
 #include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "heddle/heddle.h"
+#include "heddle/tools/arrays/files.h"
 #include "heddle/tools/cli/options.h"
 
 namespace heddle::cli {
@@ -18,6 +20,13 @@ CompileOptions CompileOptionsOf(const Options& options);
 
 // The passes that the target's backend adds to the standard ones.
 absl::StatusOr<std::vector<Pass>> PassesOfTarget(const Options& options);
+
+// The bytes of a file of source or IR. An error names the path.
+absl::StatusOr<std::string> ReadProgramFile(const std::string& path);
+
+// arrays::PrepareToWrite, but it refuses to replace the command's FILE.
+absl::StatusOr<arrays::Destination> PrepareProduct(const std::string& path,
+                                                   const Options& options);
 
 // Kernels and their schedules, or one function of the loop IR.
 using Contents = std::variant<Module, Function>;

@@ -30,11 +30,7 @@ absl::Status WritePage(const Program& program, const Options& options) {
     return ErrorAt({}, options.file + " is loop IR, and a page needs a kernel");
   }
   HEDDLE_ASSIGN_OR_RETURN(auto destination,
-                          arrays::PrepareToWrite(options.html));
-  if (const auto source = arrays::Destination::Find(options.file);
-      source.ok() && source->Collides(destination)) {
-    return ErrorAt({}, "the page would replace " + options.file);
-  }
+                          PrepareProduct(options.html, options));
   const auto job =
       Job::Prepare(CallOptions(program, options), /*repeated=*/false);
   HEDDLE_ASSIGN_OR_RETURN(
