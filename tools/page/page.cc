@@ -10,12 +10,12 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "heddle/ir/syntax.h"
 #include "heddle/ir/traverse_stmt.h"
 #include "heddle/passes/query/stage_graph.h"
+#include "heddle/tools/json.h"
 #include "heddle/tools/page/assets.h"
 #include "heddle/tools/page/census.h"
 
@@ -23,20 +23,6 @@ namespace heddle::page {
 namespace {
 
 using Censuses = std::map<std::string, Census>;
-
-// A JSON string that is safe inside a script element.
-std::string Quote(std::string_view text) {
-  std::string out = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\' || c == '<' ||
-        static_cast<unsigned char>(c) < ' ') {
-      absl::StrAppendFormat(&out, "\\u%04x", c);
-    } else {
-      out += c;
-    }
-  }
-  return out + '"';
-}
 
 template <typename Range, typename Spell>
 std::string List(const Range& range, const Spell& spell) {
@@ -105,18 +91,20 @@ absl::StatusOr<Counts> Count(
 std::string Describe(const StageNode& node, const Source* source,
                      const std::string& memory, Counts& counts) {
   return absl::StrCat(
-      "{\"name\":", Quote(node.name), ",\"kind\":", Quote(node.kind),
-      ",\"type\":", Quote(node.type), ",\"labels\":", List(node.labels, Quote),
-      ",\"lines\":",
+      "{\"name\":", JsonString(node.name), ",\"kind\":", JsonString(node.kind),
+      ",\"type\":", JsonString(node.type),
+      ",\"labels\":", List(node.labels, JsonString), ",\"lines\":",
       List(node.locations,
            [&](const Location& at) { return LinesOf(at, source); }),
       ",\"reads\":",
       List(node.reads,
            [](const StageNode::Read& read) {
-             return absl::StrCat("[", Quote(read.name), ",", read.places, "]");
+             return absl::StrCat("[", JsonString(read.name), ",", read.places,
+                                 "]");
            }),
-      ",\"computedAt\":", Quote(node.computed_at),
-      ",\"storedAt\":", Quote(node.stored_at), ",\"memory\":", Quote(memory),
+      ",\"computedAt\":", JsonString(node.computed_at),
+      ",\"storedAt\":", JsonString(node.stored_at),
+      ",\"memory\":", JsonString(memory),
       ",\"bytes\":", counts.own[node.name].bytes,
       ",\"points\":", counts.own[node.name].points,
       ",\"least\":", counts.least[node.name].points, "}");
@@ -172,15 +160,15 @@ absl::StatusOr<std::string> Render(
   }
   std::map<std::string, std::string> memories = MemoriesOf(loops);
   const std::string data = absl::StrCat(
-      "{\"kernel\":", Quote(kernel.name),
-      ",\"schedule\":", Quote(schedule.name),
-      ",\"target\":", Quote(options.target), ",\"sizes\":",
-      Quote(absl::StrJoin(sizes, ", ", absl::PairFormatter(" = "))),
-      ",\"fault\":", Quote(counted.status().message()), ",\"listings\":",
+      "{\"kernel\":", JsonString(kernel.name),
+      ",\"schedule\":", JsonString(schedule.name),
+      ",\"target\":", JsonString(options.target), ",\"sizes\":",
+      JsonString(absl::StrJoin(sizes, ", ", absl::PairFormatter(" = "))),
+      ",\"fault\":", JsonString(counted.status().message()), ",\"listings\":",
       List(listings,
            [](const auto& listing) {
-             return absl::StrCat("[", Quote(listing.first), ",",
-                                 Quote(listing.second), "]");
+             return absl::StrCat("[", JsonString(listing.first), ",",
+                                 JsonString(listing.second), "]");
            }),
       ",\"stages\":",
       List(nodes,

@@ -7,6 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "heddle/tools/json.h"
 #include "heddle/tools/profile/profile.h"
 
 namespace heddle::profile {
@@ -24,19 +25,6 @@ std::string Size(int64_t bytes) {
   }
   return kib < 1024 ? absl::StrFormat("%.1f KiB", kib)
                     : absl::StrFormat("%.1f MiB", kib / 1024);
-}
-
-// The names in written IR may hold anything.
-std::string Quoted(const std::string& name) {
-  std::string text = "\"";
-  for (const unsigned char c : name) {
-    if (c < ' ' || c == '"' || c == '\\') {
-      absl::StrAppendFormat(&text, "\\u%04x", c);
-    } else {
-      text += static_cast<char>(c);
-    }
-  }
-  return text + '"';
 }
 
 }  // namespace
@@ -83,7 +71,7 @@ std::string ToJson(const Profile& profile, double seconds) {
   const auto add = [&](std::string* out, const StageProfile& stage) {
     absl::StrAppendFormat(
         out, R"({"name": %s, "time_s": %.6g, "flop": %d, "peak_bytes": %d})",
-        Quoted(stage.name), seconds * stage.share, stage.operations,
+        JsonString(stage.name), seconds * stage.share, stage.operations,
         stage.peak_bytes);
   };
   return absl::StrFormat(
