@@ -1,6 +1,5 @@
 #include "heddle/frontend/encoding.h"
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -8,68 +7,31 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "heddle/ir/character.h"
 #include "heddle/ir/diagnostic.h"
 
 namespace heddle::frontend {
 namespace {
 
-struct CodePoint {
-  uint32_t value = 0;
-  int bytes = 0;  // 0 if the text does not start with valid UTF-8.
-};
-
-CodePoint Decode(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const int bytes = std::countl_one(lead);
-  if (bytes == 0) {
-    return {lead, 1};
+// Empty if there is none to give.
+std::string_view HelpFor(Character character) {
+  switch (character.value) {
+    case '!':
+      return "negate a condition with `not`";
+    case '\'':
+      return "strings take double quotes";
+    case '?':
+      return "choose between values with `select(condition, a, b)`";
+    case '\\':
+      return "a statement goes on after an operator, or inside brackets";
+    default:
+      break;
   }
-  if (bytes == 1 || bytes > 4 || text.size() < static_cast<size_t>(bytes)) {
-    return {};
-  }
-  uint32_t value = lead & (0x7FU >> bytes);
-  for (int i = 1; i < bytes; ++i) {
-    if ((text[i] & 0xC0) != 0x80) {
-      return {};
-    }
-    value = value << 6 | (text[i] & 0x3F);
-  }
-  static constexpr uint32_t kLeast[] = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = 0xD800 <= value && value <= 0xDFFF;
-  if (value < kLeast[bytes] || value > 0x10FFFF || surrogate) {
-    return {};
-  }
-  return {value, bytes};
+  const std::string_view fix = FixForLookalike(character);
+  return fix.empty() && character.value > 0x7F
+             ? "names are ASCII; other text may stand in comments"
+             : fix;
 }
-
-struct Lookalike {
-  uint32_t first;
-  uint32_t last;
-  const char* help;
-};
-
-// What word processors, web pages and other languages put in place of ours.
-constexpr Lookalike kLookalikes[] = {
-    {'!', '!', "negate a condition with `not`"},
-    {'\'', '\'', "strings take double quotes"},
-    {'?', '?', "choose between values with `select(condition, a, b)`"},
-    {'\\', '\\', "a statement goes on after an operator, or inside brackets"},
-    {0xA0, 0xA0, "this is a no-break space: write a plain one"},
-    {0xD7, 0xD7, "write `*`"},
-    {0xF7, 0xF7, "write `/`"},
-    {0x2000, 0x200A, "this is a typographic space: write a plain one"},
-    {0x200B, 0x200F, "this character is invisible: delete it"},
-    {0x2010, 0x2015, "write `-`"},
-    {0x2018, 0x201F, "write a plain `\"`"},
-    {0x2026, 0x2026, "write `..`"},
-    {0x2192, 0x2192, "write `->`"},
-    {0x2212, 0x2212, "write `-`"},
-    {0x2260, 0x2260, "write `!=`"},
-    {0x2264, 0x2264, "write `<=`"},
-    {0x2265, 0x2265, "write `>=`"},
-    {0xFEFF, 0xFEFF, "a byte order mark may only start the file: delete it"},
-    {0x80, 0x10FFFF, "names are ASCII; other text may stand in comments"},
-};
 
 }  // namespace
 
@@ -85,7 +47,7 @@ absl::Status CheckEncoding(const std::shared_ptr<const Source>& source) {
         .status();
   }
   for (int at = 0; static_cast<size_t>(at) < text.size();) {
-    const CodePoint point = Decode(text.substr(at));
+    const Character point = FirstCharacter(text.substr(at));
     if (point.value == 0) {
       // The excerpt stops short of the byte, so that the message is UTF-8.
       const Location location = {
@@ -110,7 +72,8 @@ absl::Status CheckEncoding(const std::shared_ptr<const Source>& source) {
 absl::Status StrayCharacter(const std::shared_ptr<const Source>& source,
                             int offset) {
   const std::string_view rest = std::string_view(source->text).substr(offset);
-  const auto [value, bytes] = Decode(rest);
+  const Character character = FirstCharacter(rest);
+  const auto [value, bytes] = character;
   std::string number = absl::StrCat(absl::Hex(value, absl::kZeroPad4));
   for (char& digit : number) {
     digit = digit >= 'a' ? static_cast<char>(digit - 'a' + 'A') : digit;
@@ -123,12 +86,8 @@ absl::Status StrayCharacter(const std::shared_ptr<const Source>& source,
   }
   Diagnostic error({source, offset, offset + bytes},
                    "unexpected character " + shown);
-  for (const auto& [first, last, help] : kLookalikes) {
-    if (first <= value && value <= last) {
-      return error.Help(help).status();
-    }
-  }
-  return error.status();
+  const std::string_view help = HelpFor(character);
+  return help.empty() ? error.status() : error.Help(help).status();
 }
 
 }  // namespace heddle::frontend

@@ -1,6 +1,5 @@
 #include "heddle/ir/layout/notation.h"
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -9,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "heddle/ir/character.h"
 #include "heddle/ir/status_macros.h"
 
 namespace heddle::layout {
@@ -16,17 +16,14 @@ namespace {
 
 // Names the character that `text` starts with, which is not printable ASCII.
 std::string DescribeCharacter(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const auto length = static_cast<size_t>(std::countl_one(lead));
-  bool is_valid = length >= 2 && length <= 4 && length <= text.size();
-  uint32_t code = lead & (0x7FU >> length);
-  for (size_t i = 1; is_valid && i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    is_valid = std::countl_one(next) == 1;
-    code = code << 6 | (next & 0x3FU);
+  const Character character = FirstCharacter(text);
+  if (character.bytes < 2) {
+    return absl::StrFormat("the byte 0x%02X",
+                           static_cast<unsigned char>(text[0]));
   }
-  return is_valid ? absl::StrFormat("U+%04X: the notation is plain ASCII", code)
-                  : absl::StrFormat("the byte 0x%02X", lead);
+  const std::string_view fix = FixForLookalike(character);
+  return absl::StrFormat("U+%04X: %s", character.value,
+                         fix.empty() ? "the notation is plain ASCII" : fix);
 }
 
 absl::StatusOr<Tuple> ReadTuple(Scanner& scanner, int depth) {

@@ -222,7 +222,8 @@ TEST(ParserTest, PointsAtTheFault) {
       {"allocate t: f32[2] in stack(2) strides [1, 1]", "has rank 1"},
       {"assert true, \"open", "not closed"},
       {"assert true, \"\\q\"", "escape"},
-      {"b[0] = 1 \xE2\x88\x92 2", "stray byte 0xe2"},
+      {"b[0] = 1 \xE2\x88\x92 2", "write `-`"},
+      {"b[0] = \xC3\xA9", "stray byte 0xc3"},
       // The verifier finds these.
       {"a[0] = 1", "read-only"},
       {"data(A)[f32: 0] = 1", "read-only"},

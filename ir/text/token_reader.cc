@@ -18,6 +18,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "heddle/ir/character.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/node_check.h"
 #include "heddle/ir/status_macros.h"
@@ -104,7 +105,8 @@ Token TokenAt(std::string_view text) {
   }
   const bool is_symbol = std::string_view("()[]{},:=<>+-*/%&|^~").find(first) !=
                          std::string_view::npos;
-  return {is_symbol ? Kind::kSymbol : Kind::kFault, text.substr(0, 1)};
+  return {is_symbol ? Kind::kSymbol : Kind::kFault,
+          text.substr(0, std::max(FirstCharacter(text).bytes, 1))};
 }
 
 // Takes the next token off `text`.
@@ -128,6 +130,10 @@ std::string Fault(std::string_view text) {
   }
   if (absl::ascii_isgraph(first)) {
     return absl::StrCat("stray `", text, "`");
+  }
+  if (const std::string_view fix = FixForLookalike(FirstCharacter(text));
+      !fix.empty()) {
+    return absl::StrCat("stray `", text, "`: ", fix);
   }
   return absl::StrCat("stray byte 0x", absl::Hex(first, absl::kZeroPad2),
                       ": outside quotes and comments, the loop IR is ASCII");
