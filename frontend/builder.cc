@@ -124,6 +124,7 @@ absl::StatusOr<Expr> KernelBuilder::AddArray(const Name& name, Array::Role role,
   array.symbol = context().NewVar(name.text, Scalar::kBuffer);
   const Expr symbol = NewArray(std::move(array));
   if (role == Array::Role::kTemp) {
+    HEDDLE_RETURN_IF_ERROR(CountStatement(name.location));
     HEDDLE_RETURN_IF_ERROR(Append(kernel::Temp{symbol}));
   } else {
     kernel_.parameters.push_back({symbol, name.location});
@@ -143,6 +144,16 @@ Expr KernelBuilder::AddTable(const Name& name, const Table& table) {
   }
   array.symbol = context().NewVar(name.text, Scalar::kBuffer);
   return NewArray(std::move(array));
+}
+
+absl::Status KernelBuilder::CountStatement(const Location& location) {
+  if (++statements_ <= kMaxStatements) {
+    return absl::OkStatus();
+  }
+  return ErrorAt(location,
+                 absl::StrCat("the kernel has more stages and other statements "
+                              "than the limit of ",
+                              kMaxStatements));
 }
 
 Expr KernelBuilder::NewArray(Array array) {
@@ -280,6 +291,7 @@ absl::StatusOr<Value> KernelBuilder::Access(const View& view,
 absl::StatusOr<std::vector<Expr>> KernelBuilder::Define(
     const FuncDefinition& definition) {
   const std::vector<Name>& names = definition.names;
+  HEDDLE_RETURN_IF_ERROR(CountStatement(definition.location));
   if (!open_.empty()) {
     return Diagnostic(
                names[0].location,
@@ -394,6 +406,7 @@ absl::Status KernelBuilder::CompleteTuple(kernel::Assign& assign,
 }
 
 absl::Status KernelBuilder::Assign(const Assignment& assignment) {
+  HEDDLE_RETURN_IF_ERROR(CountStatement(assignment.location));
   HEDDLE_RETURN_IF_ERROR(CheckTargets(assignment));
   kernel::Assign assign = {.label = assignment.label.text,
                            .combine = assignment.combine,
@@ -433,6 +446,7 @@ absl::Status KernelBuilder::Assign(const Assignment& assignment) {
 absl::StatusOr<Expr> KernelBuilder::Let(const Name& name,
                                         std::optional<Scalar> type,
                                         const Value& value) {
+  HEDDLE_RETURN_IF_ERROR(CountStatement(name.location));
   HEDDLE_ASSIGN_OR_RETURN(
       const Expr typed,
       type ? Convert(context(), value, *type, absl::StrCat("`", name.text, "`"))
@@ -454,6 +468,12 @@ absl::Status KernelBuilder::Assume(const Value& condition) {
     return ErrorAt(location,
                    "`assume` is checked once a call, so it stands at kernel "
                    "level, outside `for` and `if`");
+  }
+  if (kernel_.assumptions.size() == kMaxAssumptions) {
+    return ErrorAt(
+        location,
+        absl::StrCat("the kernel has more assumptions than the limit of ",
+                     kMaxAssumptions));
   }
   HEDDLE_ASSIGN_OR_RETURN(Expr test, ToCondition(context(), condition));
   HEDDLE_ASSIGN_OR_RETURN(test, OfParameters(test, "`assume`", location));
@@ -556,6 +576,12 @@ absl::StatusOr<Kernel> KernelBuilder::Finish() const {
                       absl::StrCat("kernel `", kernel_.name, "` has no result"))
         .Help("add `-> (out: f32[N])`, or mark an input `inout`")
         .status();
+  }
+  if (kernel_.parameters.size() > kMaxParameters) {
+    return ErrorAt(
+        kernel_.parameters[kMaxParameters].location,
+        absl::StrCat("the kernel has more parameters than the limit of ",
+                     kMaxParameters));
   }
   HEDDLE_RETURN_IF_ERROR(stage_names_.Check());
   Kernel kernel = kernel_;

@@ -123,6 +123,7 @@ class KernelBuilder {
     bool in_else = false;
   };
 
+  absl::Status CountStatement(const Location& location);
   Expr NewArray(Array array);
   const Array& array(Expr symbol) const;
   Scalar ElementType(Expr symbol) const;
@@ -152,6 +153,7 @@ class KernelBuilder {
   std::vector<size_t> func_positions_;
   std::vector<Expr> first_uses_;
   StageNames stage_names_;
+  int statements_ = 0;
 };
 
 }  // namespace heddle::frontend

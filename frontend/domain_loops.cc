@@ -58,6 +58,7 @@ absl::Status DomainLoops::Declare(const Name& set, Scope& scope) {
     }
     return error.status();
   }
+  HEDDLE_RETURN_IF_ERROR(Spend(parsed->work(), set.location));
   const size_t rank = parsed->names().size();
   if (rank > kMaxRank) {
     return ErrorAt(set.location,
@@ -136,6 +137,14 @@ absl::Status DomainLoops::OpenInHead(const DomainIndex* index, const Name& name,
   return absl::OkStatus();
 }
 
+absl::Status DomainLoops::Spend(int64_t work, const Location& location) {
+  work_ += work;
+  return work_ <= kMaxDomainWork
+             ? absl::OkStatus()
+             : ErrorAt(location,
+                       "the kernel's domains pass the limit on isl's work");
+}
+
 Expr DomainLoops::Bind(const DomainIndex& index) {
   open_.push_back({index, index.variable(), ++epochs_});
   return index.variable() = context_.NewVar(index.name(), kIndexType);
@@ -160,8 +169,10 @@ absl::StatusOr<Domain::Loops> DomainLoops::Open(
     if (probed_ != nullptr) {
       continue;
     }
+    const int64_t before = domain->set.work();
     const absl::StatusOr<Domain::Loops> loops =
         domain->set.LoopsFor(wanted, bound);
+    HEDDLE_RETURN_IF_ERROR(Spend(domain->set.work() - before, location));
     if (!loops.ok()) {
       return Diagnostic(location, loops.status().message())
           .Note(domain->location, "the domain is declared here")

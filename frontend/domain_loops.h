@@ -62,10 +62,12 @@ class DomainLoops {
   absl::StatusOr<Domain::Loops> Open(std::span<const DomainIndex> indices,
                                      const Location& location);
   Expr Bind(const DomainIndex& index);
+  absl::Status Spend(int64_t work, const Location& location);
 
   Context& context_;
   std::vector<OpenIndex> open_;
   int64_t epochs_ = 0;
+  int64_t work_ = 0;
   bool any_declared_ = false;
   std::vector<DomainIndex>* probed_ = nullptr;
 };

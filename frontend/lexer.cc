@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "heddle/frontend/encoding.h"
 #include "heddle/frontend/limits.h"
+#include "heddle/ir/character.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
 
@@ -59,6 +60,12 @@ class Lexer {
     at_ = text_.starts_with("\xEF\xBB\xBF") ? 3 : 0;
     while (at_ < text_.size()) {
       HEDDLE_RETURN_IF_ERROR(Step());
+      if (tokens_.size() > kMaxTokens) {
+        return ErrorAt(
+            Where(tokens_.back()),
+            absl::StrCat("the file has more tokens than the limit of ",
+                         kMaxTokens));
+      }
     }
     if (!open_.empty()) {
       return NeverClosed().status();
@@ -168,6 +175,11 @@ class Lexer {
       if (c == '"') {
         Emit(Kind::kString, end + 1);
         return absl::OkStatus();
+      }
+      // Strings hold sets and layouts, which are ASCII too.
+      if (static_cast<unsigned char>(c) > 0x7F &&
+          !FixForLookalike(FirstCharacter(text_.substr(end))).empty()) {
+        return StrayCharacter(source_, static_cast<int>(end));
       }
       if (c == '\n' && braces <= 0) {
         break;

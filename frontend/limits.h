@@ -1,4 +1,4 @@
-// The limits that docs/language.md states. These bound the frontend's time and
+// The limits that docs/limits.md states. These bound the frontend's time and
 // memory, and those of ir/limits.h the kernels that it makes.
 
 #ifndef HEDDLE_FRONTEND_LIMITS_H_
@@ -12,6 +12,15 @@
 namespace heddle::frontend {
 
 inline constexpr size_t kMaxSourceBytes = size_t{1} << 23;
+inline constexpr size_t kMaxTokens = size_t{1} << 21;
+// The assignments, funcs, lets and temps of one kernel.
+inline constexpr int kMaxStatements = 30000;
+inline constexpr size_t kMaxParameters = 1024;
+inline constexpr size_t kMaxAssumptions = 1024;
+// The funcs that one `for` or `if` updates. Each gets a copy of it.
+inline constexpr size_t kMaxFuncsInBlock = 256;
+// What isl may spend on one kernel's domains, in the units of Domain::work.
+inline constexpr int64_t kMaxDomainWork = 8000000;
 // The characters of a name, which each copy of a statement copies.
 inline constexpr size_t kMaxNameLength = 255;
 // The funcs of a tuple, all of which each update spells out.

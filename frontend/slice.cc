@@ -11,6 +11,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "heddle/frontend/limits.h"
 #include "heddle/frontend/statement_walk.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
@@ -155,6 +156,13 @@ class Slicer {
   }
 
   absl::StatusOr<Slices> Run() {
+    if (funcs_.size() > kMaxFuncsInBlock) {
+      return ErrorAt(
+          changed_.at(funcs_[kMaxFuncsInBlock])[0]->location,
+          absl::StrCat(
+              "one `for` or `if` updates more funcs than the limit of ",
+              kMaxFuncsInBlock));
+    }
     Slices slices;
     for (const Expr func : funcs_) {
       HEDDLE_ASSIGN_OR_RETURN(Update update, UpdateOf(func));

@@ -13,6 +13,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "heddle/ir/sets/decoder.h"
 #include "heddle/ir/sets/domain_text.h"
 #include "heddle/ir/sets/isl.h"
@@ -22,12 +23,26 @@ namespace heddle {
 namespace sets {
 namespace {
 
-constexpr int kOperations = 2'000'000;
+// Of reading a domain, and of making each statement's loops.
+constexpr int kMaxWork = 400'000;
 
 absl::Status TooComplex() {
   return absl::InvalidArgumentError(
       "the domain is too complex to turn into loops, or its numbers are too "
       "large");
+}
+
+// Each quotient is a variable to isl.
+size_t CountVariables(const DomainText& text) {
+  size_t count = text.names.size() + text.parameters.size();
+  for (const DomainText::Part& part : text.parts) {
+    for (const std::string_view word : absl::StrSplit(part.text, ' ')) {
+      for (const char* division : {"/", "//", "%", "mod", "floord", "ceild"}) {
+        count += word == division ? 1 : 0;
+      }
+    }
+  }
+  return count;
 }
 
 uint64_t Bit(size_t index) { return uint64_t{1} << index; }
@@ -230,6 +245,11 @@ struct Domain::Impl {
   sets::DomainText text;
   sets::Set universe;  // With the signs of the parameters.
   std::vector<sets::Conjunct> conjuncts;
+  int weight = 1;  // Of one of isl's operations.
+  mutable int64_t work = 0;
+
+  isl_ctx* Begin() const { return isl.Budget(sets::kMaxWork / weight); }
+  void End() const { work += int64_t{weight} * isl.Spent(); }
 };
 
 absl::StatusOr<Domain> Domain::Parse(
@@ -238,7 +258,8 @@ absl::StatusOr<Domain> Domain::Parse(
   auto impl = std::make_shared<Impl>();
   impl->context = &context;
   HEDDLE_ASSIGN_OR_RETURN(impl->text, sets::DomainText::Read(text, resolve));
-  isl_ctx* isl = impl->isl.Budget(sets::kOperations);
+  impl->weight = sets::OperationWeight(sets::CountVariables(impl->text));
+  isl_ctx* isl = impl->Begin();
   for (const sets::DomainText::Part& part : impl->text.parts) {
     const sets::Set set(isl_set_read_from_str(isl, part.text.c_str()));
     if (!set) {
@@ -259,10 +280,13 @@ absl::StatusOr<Domain> Domain::Parse(
           impl->universe.release(), isl_dim_param, i, 0));
     }
   }
+  impl->End();
   Domain domain;
   domain.impl_ = std::move(impl);
   return domain;
 }
+
+int64_t Domain::work() const { return impl_->work; }
 
 const std::vector<std::string>& Domain::names() const {
   return impl_->text.names;
@@ -270,7 +294,7 @@ const std::vector<std::string>& Domain::names() const {
 
 absl::StatusOr<Domain::Loops> Domain::LoopsFor(
     std::span<const Expr> wanted, std::span<const Expr> bound) const {
-  impl_->isl.Budget(sets::kOperations);
+  impl_->Begin();
   std::vector<Expr> dimensions;
   uint64_t tied = 0;
   uint64_t outer = 0;
@@ -315,6 +339,7 @@ absl::StatusOr<Domain::Loops> Domain::LoopsFor(
     }
   }
   loops.where = builder.Rest(sets::Keep(set, outer));
+  impl_->End();
   if (!loops.where) {
     return sets::TooComplex();
   }

@@ -4,6 +4,7 @@
 #ifndef HEDDLE_IR_SETS_DOMAIN_H_
 #define HEDDLE_IR_SETS_DOMAIN_H_
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -42,6 +43,9 @@ class Domain {
   // no bound.
   absl::StatusOr<Loops> LoopsFor(std::span<const Expr> wanted,
                                  std::span<const Expr> bound) const;
+
+  // What isl has spent on it so far, in the units of Solver::kMaxWork.
+  int64_t work() const;
 
  private:
   struct Impl;

@@ -1,5 +1,7 @@
 #include "heddle/ir/sets/isl.h"
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -45,6 +47,12 @@ int IslContext::Spent() const {
     limit += limit / 2;
   }
   return limit;
+}
+
+int OperationWeight(size_t variables) {
+  // Measured: 0.5 us for an operation with 10 variables, and 2 to 13 with 40.
+  const int count = static_cast<int>(std::min<size_t>(variables, 1000));
+  return 1 + count * count / 144;
 }
 
 Val MakeVal(isl_ctx* context, Int128 value) {

@@ -6,6 +6,7 @@
 #ifndef HEDDLE_IR_SETS_ISL_H_
 #define HEDDLE_IR_SETS_ISL_H_
 
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -38,6 +39,10 @@ class IslContext {
  private:
   std::unique_ptr<isl_ctx, void (*)(isl_ctx*)> context_;
 };
+
+// How many operations on a small problem take as long as one on a problem of
+// that many variables, whose tableau has more rows, columns and digits.
+int OperationWeight(size_t variables);
 
 // One counted reference, or null.
 template <typename T, T* (*Copy)(T*), T* (*Free)(T*)>

@@ -76,19 +76,26 @@ class Expander {
 }  // namespace
 
 struct PointSet::Arena {
-  // Gives what `work` does, or an empty value if it cannot be paid for.
+  // Gives what `work` does, or an empty value if it cannot be paid for. Each of
+  // isl's operations costs `price`.
   template <typename Work>
-  auto Spend(Work work) -> decltype(work()) {
+  auto Spend(int price, Work work) -> decltype(work()) {
     if (credit <= 0) {
       return {};
     }
-    isl.Budget(std::min(credit, kMaxOperations));
+    Begin(price);
     auto result = work();
     if (isl.out_of_budget()) {
       result = {};
     }
-    credit -= isl.Spent();
+    credit -= weight * isl.Spent();
     return result;
+  }
+
+  // Work may begin again at a higher price, before it has called isl.
+  void Begin(int price) {
+    weight = price;
+    isl.Budget(std::max(std::min(credit, kMaxOperations) / weight, 1));
   }
 
   isl_id* IdOf(Expr parameter) {
@@ -131,11 +138,13 @@ struct PointSet::Arena {
   std::vector<Expr> parameters;
   absl::flat_hash_map<Expr, size_t> numbers;
   int credit = kMaxCredit;
+  int weight = 1;  // Of the work in hand.
 };
 
 struct PointSet::State {
   std::shared_ptr<Arena> arena;  // First, so that it outlives the set.
   Set set;
+  int weight = 1;  // That of the largest problem that it has come from.
 };
 
 // `operation` takes this set and `other`, and gives an isl_set*.
@@ -145,9 +154,10 @@ PointSet PointSet::Apply(const PointSet& other, Operation operation) const {
     return {};
   }
   Set result = state_->arena->Spend(
+      std::max(state_->weight, other.state_->weight),
       [&] { return Set(operation(state_->set, other.state_->set)); });
-  return result ? PointSet(std::make_shared<State>(
-                      State{state_->arena, std::move(result)}))
+  return result ? PointSet(std::make_shared<State>(State{
+                      state_->arena, std::move(result), state_->arena->weight}))
                 : PointSet();
 }
 
@@ -201,6 +211,7 @@ PointSet PointSet::Image(std::span<const Expr> inputs, Expr condition,
     if (encoder.overflowed()) {
       return nullptr;
     }
+    arena.Begin(std::max(arena.weight, sets::OperationWeight(columns.size())));
     const auto dimensions = std::ranges::stable_partition(columns, [&](int c) {
       const Expr unknown = encoder.column(c).unknown;
       return unknown && arena.is_fixed(unknown);
@@ -293,7 +304,7 @@ PointSet PointSet::Last(size_t rank) const {
 }
 
 bool PointSet::ProvesEmptiness(bool empty) const {
-  return ok() && state_->arena->Spend([&] {
+  return ok() && state_->arena->Spend(state_->weight, [&] {
     return isl_set_is_empty(state_->arena->InRange(state_->set).get()) ==
            (empty ? isl_bool_true : isl_bool_false);
   });
@@ -313,7 +324,7 @@ Expr PointSet::ToCondition(const PointSet& given) const {
   if (!simple.ok()) {
     return {};
   }
-  return state_->arena->Spend([&] {
+  return state_->arena->Spend(state_->weight, [&] {
     return state_->arena->MakeDecoder().Condition(simple.state_->set);
   });
 }
@@ -322,7 +333,7 @@ Expr PointSet::Least() const {
   if (!ok()) {
     return {};
   }
-  return state_->arena->Spend([&] {
+  return state_->arena->Spend(state_->weight, [&] {
     return state_->arena->MakeDecoder().Value(sets::PwAff(
         isl_pw_aff_coalesce(isl_set_dim_min(state_->set.copy(), 0))));
   });

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "heddle/ir/sets/encoder.h"
 #include "heddle/ir/sets/isl.h"
 
@@ -18,7 +19,6 @@ namespace {
 
 using Kind = Solution::Kind;
 
-constexpr int kOperations = 400'000;
 constexpr int kMaxDepth = 400;
 
 // Samples a point of the linear constraints, and splits a disjunction only when
@@ -173,10 +173,13 @@ void Shrink(Search& search, Encoder& encoder, const Affine& value) {
 
 struct Solver::Impl {
   sets::IslContext context;
+  int64_t work = 0;
 };
 
 Solver::Solver() : impl_(std::make_unique<Impl>()) {}
 Solver::~Solver() = default;
+
+int64_t Solver::work() const { return impl_->work; }
 
 Solution Solver::Solve(std::span<const Expr> conditions,
                        std::span<const Expr> wanted) {
@@ -193,7 +196,11 @@ Solution Solver::Solve(std::span<const Expr> conditions,
   const int formula =
       encoder.Close(encoder.All(std::move(parts)), values, columns);
 
-  sets::Search search(impl_->context.Budget(sets::kOperations), encoder,
+  const int weight = sets::OperationWeight(columns.size());
+  const absl::Cleanup pay = [&] {
+    impl_->work += int64_t{weight} * impl_->context.Spent();
+  };
+  sets::Search search(impl_->context.Budget(kMaxWork / weight), encoder,
                       columns);
   Solution solution = {.kind = search.Require(formula)};
   if (solution.kind != Solution::Kind::kFound) {

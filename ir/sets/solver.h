@@ -31,12 +31,19 @@ struct Solution {
 // appears, and so is each variable.
 class Solver {
  public:
+  // What one question may take. A unit is one of isl's operations on a small
+  // problem; on a large one, each counts for several.
+  static constexpr int kMaxWork = 400'000;
+
   Solver();
   ~Solver();
 
   // Prefers a point where the integer expressions `wanted` are near zero.
   Solution Solve(std::span<const Expr> conditions,
                  std::span<const Expr> wanted = {});
+
+  // That of all questions so far, roughly. It is the same on every machine.
+  int64_t work() const;
 
  private:
   struct Impl;
