@@ -33,6 +33,10 @@ constexpr int kMaxLoops = 48;
 constexpr size_t kMaxStatements = 128;
 // With more than this, what is left around the nests is not even optimized.
 constexpr size_t kMaxOptimizedStatements = 1024;
+// And exponential time in a nest's depth, so a deeper one than this is cut into
+// functions, of so many levels each, counted from the inside.
+constexpr int kMaxDepth = 14;
+constexpr int kLevelsInPart = 10;
 // The caller's stack may be small. What is live beyond this goes to the heap.
 constexpr int64_t kMaxStackBytes = int64_t{512} << 10;
 constexpr uint64_t kCacheLine = 64;
@@ -48,6 +52,17 @@ int CountLoops(std::span<const Stmt> block) {
     }
   }
   return count;
+}
+
+// The most loops that lie inside one another in `stmt`.
+int DepthOf(const Stmt& stmt) {
+  int depth = 0;
+  ForEachBlock(stmt, [&](const Block& block) {
+    for (const Stmt& inner : block) {
+      depth = std::max(depth, DepthOf(inner));
+    }
+  });
+  return depth + (std::holds_alternative<For>(stmt) ? 1 : 0);
 }
 
 bool IsHuge(const Block& block) {
@@ -113,7 +128,7 @@ class StmtEmitter {
                               [&](Expr e) { return frame_.Resolve(e); });
     for (const Stmt& stmt : block) {
       const size_t mark = frame_.BeginScope();
-      if (is_large && ShouldOutline(stmt)) {
+      if ((is_large && ShouldOutline(stmt)) || IsTooDeep(stmt)) {
         EmitOutlined(stmt);
       } else {
         EmitStmt(stmt, &groups);
@@ -208,7 +223,9 @@ class StmtEmitter {
     llvm::PHINode* index = b_.CreatePHI(begin->getType(), 2, loop.var.name());
     const size_t scope = frame_.BeginScope();
     frame_.Bind(loop.var, index);
+    ++depth_;
     EmitBlock(loop.body);
+    --depth_;
     frame_.EndScope(scope);
     Value* next = b_.CreateNSWAdd(index, b_.Int(1, index));
     index->addIncoming(begin, before);
@@ -370,6 +387,14 @@ class StmtEmitter {
     return live_tiles_ == 0 || live_tiles_ > 4;
   }
 
+  bool IsTooDeep(const Stmt& stmt) const {
+    if (depth_ == 0 || !std::holds_alternative<For>(stmt)) {
+      return false;
+    }
+    const int inside = DepthOf(stmt);
+    return depth_ + inside > kMaxDepth && inside % kLevelsInPart == 0;
+  }
+
   void EmitOutlined(const Stmt& stmt) {
     Mark(stmt);
     llvm::Function* nest = NewFunction(b_.module(), "nest", 0);
@@ -431,6 +456,7 @@ class StmtEmitter {
   int64_t stack_bytes_;
   LineTable* lines_;  // Or null.
   int live_tiles_ = 0;
+  int depth_ = 0;  // The loops of this function round the present statement.
   std::vector<LiveBuffer> buffers_;
   llvm::DenseSet<const Assert*> refusals_;
   Value* heap_list_ = nullptr;  // A HeddleAllocations.
