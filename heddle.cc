@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -174,9 +175,16 @@ absl::StatusOr<Function> LowerToLoops(const Kernel& kernel,
   return OnLargeStack([&]() -> absl::StatusOr<Function> {
     HEDDLE_ASSIGN_OR_RETURN(Function function,
                             Lower(kernel, schedule, LowerOptionsFor(options)));
-    // A fault that is found here is ours; later it would be the caller's.
-    HEDDLE_RETURN_IF_ERROR(Verify(function));
-    return function;
+    const std::optional<Fault> fault = FindFault(function);
+    if (!fault) {
+      return function;
+    }
+    // Any other fault here is ours; later it would be the caller's.
+    return fault->is_limit
+               ? ErrorAt(schedule.location.source ? schedule.location
+                                                  : kernel.location,
+                         "the loops are too large: " + fault->message)
+               : Verify(function);
   });
 }
 

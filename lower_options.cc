@@ -13,7 +13,7 @@ LowerOptions LowerOptionsFor(const CompileOptions& options) {
   }
   const Capabilities known = (*backend)->capabilities();
   autoschedule::Machine& machine = result.automatic.machine;
-  result.for_grid = machine.has_grid = known.has_grid;
+  result.for_grid = known.has_grid;
   machine.vector_bytes = known.vector_bytes;
   machine.atoms.assign(known.atoms.begin(), known.atoms.end());
   auto take = [](auto& field, auto value) {

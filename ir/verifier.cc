@@ -98,8 +98,9 @@ class Verifier {
       CheckSignature(function);
       Check(function.body);
     }
-    return fault_.empty() ? std::nullopt
-                          : std::optional(Fault{fault_, faulty_, subject_});
+    return fault_.empty()
+               ? std::nullopt
+               : std::optional(Fault{fault_, faulty_, subject_, is_limit_});
   }
 
  private:
@@ -402,6 +403,9 @@ class Verifier {
   }
 
   [[gnu::noinline]] void CheckLimits() {
+    if (!fault_.empty()) {
+      return;
+    }
     if (depth_ > kMaxLoweredBlockDepth) {
       Require(false, absl::StrCat("blocks are nested deeper than the limit of ",
                                   kMaxLoweredBlockDepth));
@@ -409,6 +413,7 @@ class Verifier {
       Require(false, absl::StrCat("unrolling would add more than the limit of ",
                                   kMaxUnrolledSize, " nodes"));
     }
+    is_limit_ = !fault_.empty();
   }
 
   bool IsReadOnly(Expr symbol) const {
@@ -535,6 +540,7 @@ class Verifier {
   const Stmt* current_ = nullptr;
   const Block* block_ = nullptr;  // The one that holds `current_`.
   std::string fault_;
+  bool is_limit_ = false;
   const Stmt* faulty_ = nullptr;
   Expr subject_;
 

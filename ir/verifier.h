@@ -23,6 +23,7 @@ struct Fault {
   std::string message;
   const Stmt* statement = nullptr;  // Null if it is in no one statement.
   Expr subject;                     // What the message is about, if anything.
+  bool is_limit = false;            // It is only too deep, or unrolled too far.
 };
 std::optional<Fault> FindFault(const Function& function);
 

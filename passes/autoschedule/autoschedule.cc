@@ -40,7 +40,7 @@ Notes NoteUsers(const sched::LoopTree& tree) {
     }
   };
   for (const sched::Stage& stage : tree.stage_arena) {
-    if (stage.rescheduled) {
+    if (stage.rescheduled_at) {
       note(stage);
     }
   }
@@ -174,13 +174,8 @@ absl::StatusOr<Schedule> Propose(const Kernel& kernel, const Schedule& schedule,
                                  Ambition ambition) {
   const Kernel copy = WithRanges(kernel);
   HEDDLE_ASSIGN_OR_RETURN(const Safety safety, SettleSafety(copy));
-  Completion completion = {
-      {.kernel = &copy, .checked = safety.checked, .strict = strict},
-      options,
-      ambition};
-  for (const Assumption& assumption : copy.assumptions) {
-    completion.subject.facts.push_back(assumption.condition);
-  }
+  const Completion completion = {sched::SubjectOf(copy, safety.checked, strict),
+                                 options, ambition};
   Schedule proposal = schedule;
   HEDDLE_RETURN_IF_ERROR(completion.Complete({}, proposal.directives));
   return proposal;

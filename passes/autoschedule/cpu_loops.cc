@@ -263,14 +263,7 @@ void MarkInPlace(const Graph& graph, const Step& step, const Shape& shape,
 std::optional<Places> ScheduleCpuLoops(const Graph& graph, const Step& step,
                                        const Shape& shape, const LoopPlan& plan,
                                        Draft& draft) {
-  // An update's loop that ends at data has no bounds outside its pure loops.
-  const bool is_pinned = step.node->is_func() && !step.stage->reducer &&
-                         std::ranges::any_of(step.axes, [](const Axis& axis) {
-                           return axis.begin.Has(Expr::kTouchesMemory) ||
-                                  axis.end.Has(Expr::kTouchesMemory);
-                         });
-  if (const Nest nest(graph, step, shape, plan);
-      !is_pinned && draft.Try(nest.chain())) {
+  if (const Nest nest(graph, step, shape, plan); draft.Try(nest.chain())) {
     return nest.places();
   }
   MarkInPlace(graph, step, shape, plan.is_parallel, draft);

@@ -227,8 +227,7 @@ Step& Graph::AddStep(Node& node, Stage* stage) {
     if (is_plain) {
       axis.loop = *loop;
       axis.name = stage->NameOf(*loop);
-      is_plain = axis.loop->kind == LoopKind::kSerial &&
-                 axis.loop->axis.empty() &&
+      is_plain = axis.loop->is_plain() &&
                  sched::LookUpLoop(*stage, axis.name) == axis.loop;
     }
   }

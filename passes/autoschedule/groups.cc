@@ -12,115 +12,17 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "heddle/passes/autoschedule/prices.h"
 
 namespace heddle::autoschedule {
 namespace {
 
 using Level = Member::Level;
 
-// In slots: a few microseconds of a whole device.
-constexpr double kLaunch = 1e6;
 // A run of memory takes as long to start as to move this many bytes.
 constexpr double kPrefetchedBytes = 256;
 // Lowering's time grows faster than a group does.
 constexpr size_t kMostMembers = 24;
-
-// The costs of nodes, whatever group they are tried in.
-class Prices {
- public:
-  Prices(const Graph& graph, std::span<const Shape> shapes)
-      : graph_(graph), model_(graph.model()), shapes_(shapes) {
-    for (const Step& step : graph.steps()) {
-      largest_ = std::max(largest_, step.points() * shape(step).cost);
-    }
-  }
-
-  // Beside the costliest step.
-  double negligible() const { return largest_ / 30; }
-
-  const Shape& shape(const Step& step) const { return shapes_[step.id]; }
-
-  // With whole vectors and whole tiles of registers.
-  double Of(const Step& step, std::span<const double> trips) const {
-    const Shape& own = shape(step);
-    double points = 1;
-    double rows = 1;  // That share a product's panel.
-    for (int a = 0; a < step.rank(); ++a) {
-      double unit =
-          a == own.jam && !own.shares_loads ? static_cast<double>(own.rows) : 1;
-      if (a == own.vector) {
-        unit = static_cast<double>(step.accumulators.empty() ? model_.lanes()
-                                                             : own.width);
-      } else if (!step.accumulators.empty() && !IsBatch(step, a)) {
-        rows *= trips[a];
-      }
-      points *= model_.machine.has_grid ? trips[a] : RoundUp(trips[a], unit);
-    }
-    double cost = points * own.cost + model_.entry();
-    if (own.vector >= 0 && !model_.machine.has_grid) {
-      cost += points / std::max(trips[own.vector], 1.0 * model_.lanes()) *
-              model_.entry() / 4;
-    }
-    for (const Node* accumulator : step.accumulators) {
-      const double panels =
-          4 * accumulator->steps[0]->terms() * step.axes[own.vector].trips;
-      cost *= 1 + (panels > model_.near_bytes() ? 12 : 2) / rows;
-    }
-    return cost;
-  }
-
-  // Computing `box` of a func once. Gives each step's bindings too.
-  double Of(const Node& node, const Box& box,
-            std::vector<Bindings>& bindings) const {
-    double cost = 0;
-    std::vector<double> trips;
-    for (const Step* step : node.steps) {
-      trips.clear();
-      bindings.push_back(graph_.Bind(*step, box, {}, &trips));
-      cost += Of(*step, trips);
-    }
-    return cost;
-  }
-
-  struct Root {
-    double compute = 0;
-    double reads = 0;    // Of large inputs.
-    double storage = 0;  // Writing it, and reading it back.
-  };
-
-  const Root& AtRoot(const Node& node) {
-    const auto [found, is_new] = roots_.try_emplace(&node);
-    Root& root = found->second;
-    if (!is_new) {
-      return root;
-    }
-    std::vector<Bindings> bindings;
-    root.compute = Of(node, node.box, bindings);
-    root.storage = 2 * static_cast<double>(node.steps.size()) *
-                       model_.Traffic(node.bytes()) +
-                   (model_.machine.has_grid ? kLaunch : 0);
-    std::set<Expr, ById> seen(node.producer->source.symbols.begin(),
-                              node.producer->source.symbols.end());
-    for (const Step* step : node.steps) {
-      for (const Access& access : step->work.accesses) {
-        if (seen.insert(access.symbol()).second) {
-          root.reads +=
-              model_.Traffic(std::min(Volume(graph_.BoxOf(access.symbol())),
-                                      step->points() * access.repeats) *
-                             access.at.type().bytes());
-        }
-      }
-    }
-    return root;
-  }
-
- private:
-  const Graph& graph_;
-  const Model& model_;
-  std::span<const Shape> shapes_;
-  absl::flat_hash_map<const Node*, Root> roots_;
-  double largest_ = 0;
-};
 
 // One anchor's group under one tile.
 class Trial {

@@ -22,14 +22,6 @@ constexpr double kLargestStep = 1500;
 // A reduction of more terms is worth loops of its own.
 constexpr double kMostInlinedTerms = 32;
 
-// The user's directives, or else the language's rule.
-Home DefaultHome(const sched::Producer& producer) {
-  const bool reduces = std::ranges::any_of(
-      producer.source.values, [](Expr e) { return e.Has(Expr::kHasReduce); });
-  const bool is_stored = producer.compute || producer.scheduled_at || reduces;
-  return producer.inlined_at || !is_stored ? Home::kInlined : Home::kMemory;
-}
-
 // The arithmetic that storing `node` would also save in a run of plain funcs
 // before it, each of which is only read by the next.
 double OperationsUpstream(const Graph& graph, const Node& node) {
@@ -39,7 +31,7 @@ double OperationsUpstream(const Graph& graph, const Node& node) {
   for (int i = 0; i < kLookAhead && work.accesses.size() == 1; ++i) {
     const Node* input = graph.FindNode(work.accesses[0].symbol());
     if (input == nullptr || input->has_updates() || !input->uses.empty() ||
-        input->producer->source.values[0].Has(Expr::kHasReduce)) {
+        input->producer->HasReduction()) {
       break;
     }
     Estimator scratch(graph.tree(), {});
@@ -105,7 +97,7 @@ Home ChooseHome(const Graph& graph, const Node& node) {
     return Home::kMemory;
   }
   if (!node.is_ours) {
-    return DefaultHome(*node.producer);
+    return node.producer->IsInlined() ? Home::kInlined : Home::kMemory;
   }
   if (!std::isfinite(Volume(node.box)) || node.uses.empty()) {
     return Home::kInlined;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -24,6 +25,8 @@ using enum DirectiveKind;
 
 // The terms that a `+=` product gathers in registers between two stores.
 constexpr int64_t kTermsInBlock = 1024;
+// To part a loop's statements takes time as the cube of their number.
+constexpr size_t kMostToSeparate = 48;
 
 // Whether `e` needs an array that changes in the loops around the stage.
 bool ReadsChanging(const sched::LoopTree& tree, sched::Stage& stage, Expr e) {
@@ -50,8 +53,7 @@ bool HoistReductions(const Graph& graph, const Step& step, Draft& draft) {
       !stage.terms.guards.empty()) {
     return false;
   }
-  const std::vector<Expr> roots =
-      stage.reducer ? std::vector{stage.term} : stage.values;
+  const std::vector<Expr> roots = stage.RightSide();
   // One that is not always evaluated might be long just where it is skipped.
   auto find = [&](bool past_choices) {
     std::vector<Expr> found;
@@ -88,7 +90,8 @@ bool HoistReductions(const Graph& graph, const Step& step, Draft& draft) {
 
 // The outermost shared loop that the step would do better to have alone.
 std::optional<int> AxisToTake(const Graph& graph, const Step& step) {
-  if (step.first == 0) {
+  if (step.first == 0 ||
+      step.axes[step.first - 1].loop->children.size() > kMostToSeparate) {
     return std::nullopt;
   }
   Step alone = step;

@@ -191,9 +191,7 @@ class Writer {
 void InlineReductions(const Graph& graph, Draft& draft) {
   for (const Node& node : graph.nodes()) {
     if (node.is_func() && node.is_ours && node.home == Node::Home::kInlined &&
-        std::ranges::any_of(node.producer->source.values, [](Expr value) {
-          return value.Has(Expr::kHasReduce);
-        })) {
+        node.producer->HasReduction()) {
       draft.Try(Chain(node.name).Add(kInline));
     }
   }

@@ -16,7 +16,9 @@
 namespace heddle::lower {
 namespace {
 
+// Of one loop with all its copies, and of what all copies add to a kernel.
 constexpr double kMaxOperations = 20'000;
+constexpr double kMaxAddedOperations = 200'000;
 // Vectors wider than about this are several instructions each.
 constexpr double kLanesInRegister = 16;
 
@@ -66,31 +68,43 @@ Size SizeOf(const Block& block) {
 
 }  // namespace
 
-absl::Status BoundCopies(For& loop, std::optional<int64_t> bound,
-                         const Location& directive) {
-  const bool vector = loop.kind == LoopKind::kVector;
-  const std::string verb = vector ? "vectorize" : "unroll";
-  const std::string name = loop.var.name().substr(0, loop.var.name().find('.'));
+absl::Status CodeSize::BoundCopies(const sched::Loop& loop, For& lowered,
+                                   std::optional<int64_t> bound) {
+  const bool vector = lowered.kind == LoopKind::kVector;
+  const std::string verb = vector           ? "vectorize"
+                           : loop.is_pieces ? "cut"
+                                            : "unroll";
+  const std::string name = loop.name.substr(0, loop.name.find('.'));
   auto refuse = [&](const std::string& reason) {
-    return Diagnostic(directive, absl::StrFormat("cannot %s loop `%s`: %s",
-                                                 verb, name, reason))
-        .Help(absl::StrFormat("split off a small part, as in `%s(%s, %d)`",
-                              verb, name, vector ? 8 : 4))
+    return Diagnostic(loop.marked_at, absl::StrFormat("cannot %s loop `%s`: %s",
+                                                      verb, name, reason))
+        .Help(loop.is_pieces ? "each `split_at` doubles the code that it cuts"
+                             : absl::StrFormat(
+                                   "split off a small part, as in `%s(%s, %d)`",
+                                   verb, name, vector ? 8 : 4))
         .status();
   };
   if (!bound) {
     return refuse("its extent has no constant bound");
   }
-  loop.max_extent = std::max<int64_t>(*bound, 1);
-  if (vector && loop.max_extent > kMaxLoopLanes) {
+  const double once = SizeOf(lowered.body).operations;
+  const int64_t copies = lowered.max_extent = std::max<int64_t>(*bound, 1);
+  if (vector && copies > kMaxLoopLanes) {
     return refuse(absl::StrFormat("it would have %d lanes, and the limit is %d",
-                                  loop.max_extent, kMaxLoopLanes));
+                                  copies, kMaxLoopLanes));
   }
-  const double size = SizeOf(loop).operations;
-  if (size > kMaxOperations && loop.max_extent > (vector ? 16 : 1)) {
+  const double size = SizeOf(lowered).operations;
+  if (size > kMaxOperations && copies > (vector ? 16 : 1)) {
     return refuse(absl::StrFormat(
         "its %d %s would have a size of %.0f operations, and the limit is %.0f",
-        loop.max_extent, vector ? "lanes" : "copies", size, kMaxOperations));
+        copies, vector ? "lanes" : "copies", size, kMaxOperations));
+  }
+  added_operations_ += size - once;
+  if (added_operations_ > kMaxAddedOperations) {
+    return refuse(absl::StrFormat(
+        "with it, copies would add %.0f operations to the kernel, and the "
+        "limit is %.0f",
+        added_operations_, kMaxAddedOperations));
   }
   return absl::OkStatus();
 }

@@ -1,4 +1,4 @@
-// The limits on how much code a vector or unrolled loop may become.
+// The limits on how much code vector and unrolled loops may become.
 
 #ifndef HEDDLE_PASSES_LOWER_CODE_SIZE_H_
 #define HEDDLE_PASSES_LOWER_CODE_SIZE_H_
@@ -8,14 +8,21 @@
 
 #include "absl/status/status.h"
 #include "heddle/ir/function.h"
-#include "heddle/ir/location.h"
+#include "heddle/passes/schedule/loop_tree.h"
 
 namespace heddle::lower {
 
-// Sets `loop.max_extent` to `bound`, or refuses at `directive` with the size
-// that the loop would have had. It only counts, so it refuses at once.
-absl::Status BoundCopies(For& loop, std::optional<int64_t> bound,
-                         const Location& directive);
+// Serves one kernel. It only counts, so it refuses at once.
+class CodeSize {
+ public:
+  // Sets `lowered.max_extent` to `bound`, or refuses at the directive of `loop`
+  // with the size that the code would have had. Inner loops come first.
+  absl::Status BoundCopies(const sched::Loop& loop, For& lowered,
+                           std::optional<int64_t> bound);
+
+ private:
+  double added_operations_ = 0;  // By the copies of all loops so far.
+};
 
 }  // namespace heddle::lower
 

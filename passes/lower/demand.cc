@@ -212,7 +212,7 @@ Demand::Uses Demand::Collect(bool conditional) {
       pending.emplace_back(index, path);
     }
   }
-  for (Expr value : stage_.reducer ? std::vector{stage_.term} : stage_.values) {
+  for (Expr value : stage_.RightSide()) {
     pending.emplace_back(value, when(runs, stage_.condition));
   }
   if (stage_.condition) {

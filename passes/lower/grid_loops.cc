@@ -23,10 +23,9 @@ void Cooperate(const sched::LoopTree& tree, const Location& location,
       continue;
     }
     const std::vector<Stage*> stages = StagesIn(loop);
-    if (loop->kind == LoopKind::kSerial && loop->axis.empty() &&
-        !loop->is_pieces && std::ranges::none_of(stages, [&](Stage* stage) {
-          return stage->Reduces(loop);
-        })) {
+    if (loop->is_plain() && !loop->is_pieces &&
+        std::ranges::none_of(
+            stages, [&](Stage* stage) { return stage->Reduces(loop); })) {
       loop->axis = sched::kAllThreads;
       loop->marked_at = location;
       if (sched::DependenceTest(tree).Find(stages,

@@ -33,6 +33,24 @@ namespace {
 // next are inlined with it, so that a long chain does not take a try for each.
 constexpr size_t kMaxSingleRetries = 8;
 
+// Each compiles the kernel once more.
+constexpr int kMaxSpecializations = 256;
+
+// Counts them on from `count`.
+absl::Status CheckSpecializations(std::span<const Directive> directives,
+                                  int& count) {
+  for (const Directive& directive : directives) {
+    if (directive.kind == DirectiveKind::kSpecialize &&
+        ++count > kMaxSpecializations) {
+      return ErrorAt(directive.location,
+                     absl::StrCat("the schedule passes the limit of ",
+                                  kMaxSpecializations, " `specialize` blocks"));
+    }
+    HEDDLE_RETURN_IF_ERROR(CheckSpecializations(directive.body, count));
+  }
+  return absl::OkStatus();
+}
+
 // One kernel, with given ranges for its parameters, under one schedule.
 class KernelLowering {
  public:
@@ -46,13 +64,8 @@ class KernelLowering {
   absl::StatusOr<Block> Run(bool strict, bool tests_dependences) {
     HEDDLE_ASSIGN_OR_RETURN(const Safety safety, SettleSafety(kernel_));
     dead_fills_ = DeadFills(kernel_);
-    sched::Subject subject = {.kernel = &kernel_,
-                              .checked = safety.checked,
-                              .strict = strict,
-                              .tests_dependences = tests_dependences};
-    for (const Assumption& assumption : kernel_.assumptions) {
-      subject.facts.push_back(assumption.condition);
-    }
+    sched::Subject subject = sched::SubjectOf(kernel_, safety.checked, strict);
+    subject.tests_dependences = tests_dependences;
     HEDDLE_ASSIGN_OR_RETURN(Block body,
                             Specialize(subject, schedule_.directives));
     body.insert(body.begin(), safety.conditions.begin(),
@@ -293,15 +306,24 @@ absl::StatusOr<Function> LowerProposals(const Kernel& kernel,
   return LowerVariants(kernel, schedule, options, true);
 }
 
+// Leaves in `schedule` the one that it applies.
+absl::StatusOr<Function> CompleteAndLower(const Kernel& kernel,
+                                          Schedule& schedule,
+                                          const LowerOptions& options) {
+  int specializations = 0;
+  HEDDLE_RETURN_IF_ERROR(
+      CheckSpecializations(schedule.directives, specializations));
+  return autoschedule::HasAuto(schedule)
+             ? LowerProposals(kernel, schedule, options)
+             : LowerVariants(kernel, schedule, options, true);
+}
+
 }  // namespace
 
 absl::StatusOr<Function> Lower(const Kernel& kernel, const Schedule& schedule,
                                const LowerOptions& options) {
-  if (!autoschedule::HasAuto(schedule)) {
-    return LowerVariants(kernel, schedule, options, true);
-  }
   Schedule chosen = schedule;
-  return LowerProposals(kernel, chosen, options);
+  return CompleteAndLower(kernel, chosen, options);
 }
 
 absl::StatusOr<Schedule> CompleteSchedule(const Kernel& kernel,
@@ -309,7 +331,7 @@ absl::StatusOr<Schedule> CompleteSchedule(const Kernel& kernel,
                                           const LowerOptions& options) {
   Schedule chosen = schedule;
   if (autoschedule::HasAuto(schedule)) {
-    HEDDLE_RETURN_IF_ERROR(LowerProposals(kernel, chosen, options).status());
+    HEDDLE_RETURN_IF_ERROR(CompleteAndLower(kernel, chosen, options).status());
   }
   return chosen;
 }

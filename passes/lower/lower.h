@@ -16,7 +16,8 @@ struct LowerOptions {
   bool strict = false;
   // Bound loops keep their axes, and `shared` storage its name.
   bool for_grid = false;
-  autoschedule::Options automatic;  // For `auto()`.
+  // For `auto()`. `for_grid` stands in for its machine's `has_grid`.
+  autoschedule::Options automatic;
 };
 
 // Every fault of the user's is found here: later passes cannot fail. The result

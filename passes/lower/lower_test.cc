@@ -171,6 +171,40 @@ std::string Tile(const std::string& storage) {
                    storage);
 }
 
+TEST(LowerTest, ASchedulePastALimitIsRefused) {
+  const std::string copy =
+      "kernel k(a: f32[N]) -> (b: f32[N]) { b[i0] = a[i0] }\n";
+  auto times = [&](const std::string& body) {
+    return Loops(copy, "w0 = a.in(); repeat l in 0..3000 { " + body + " }");
+  };
+  EXPECT_THAT(times("b.split(i$l, i$(l + 1), j$l, 1)"),
+              HasSubstr("limit, of 40"));
+  EXPECT_THAT(times("b.split(i0, o, j, l % 7 + 2).fuse(o, j, i0)"),
+              HasSubstr("limit of 1000 terms"));
+  EXPECT_THAT(times("b.shift(i0, 1)"), HasSubstr("limit of 1000 terms"));
+  EXPECT_THAT(times("specialize(N == l) {}"), HasSubstr("limit of 256"));
+  EXPECT_THAT(times("w$(l + 1) = b.cache_write()"), HasSubstr("limit of 2000"));
+  EXPECT_THAT(Loops(copy, "repeat l in 0..30 { b.split_at(i0, l + 1) }"),
+              HasSubstr("each `split_at` doubles"));
+  EXPECT_THAT(Loops(R"(kernel k(a: f32[N]) -> (b: f32[N]) {
+                         repeat l in 0..99 { s$l: b[i] += a[i] } }
+                    )",
+                    "repeat l in 0..99 { s$l.unroll(i, 3000) }"),
+              HasSubstr("the limit is 200000"));
+}
+
+TEST(LowerTest, TheDependenceTestGivesUpAtItsLimit) {
+  auto loops = [](int statements) {
+    return Loops(absl::StrCat("const S = ", statements, R"(
+        kernel k(a: f32[N]) -> (b: f32[N * S]) {
+          for i in 0..N { repeat l in 0..S { s$l: b[i * S + l] += a[i] } } }
+        )"),
+                 "s0.parallel(i)");
+  };
+  EXPECT_THAT(loops(32), HasSubstr("parallel i"));
+  EXPECT_THAT(loops(2000), HasSubstr("the limit on isl's work"));
+}
+
 TEST(LowerTest, StorageDirectivesEditALayout) {
   const std::string rows = R"hd(layout("(8,20):(32,1)"))hd";
   EXPECT_THAT(Tile(rows), HasSubstr("in stack(244) strides [32, 1]"));

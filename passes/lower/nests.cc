@@ -211,9 +211,9 @@ class NestLowering {
     HEDDLE_RETURN_IF_ERROR(
         AddChildren(loop, &scopes_.OpenedBy(loop), lowered.body));
     if (loop->kind == LoopKind::kVector || loop->kind == LoopKind::kUnrolled) {
-      HEDDLE_RETURN_IF_ERROR(BoundCopies(
-          lowered, scopes_.UpperBound(real.end - real.begin, scopes_.At(loop)),
-          loop->marked_at));
+      HEDDLE_RETURN_IF_ERROR(code_size_.BoundCopies(
+          *loop, lowered,
+          scopes_.UpperBound(real.end - real.begin, scopes_.At(loop))));
     }
     if (loop->is_pieces) {
       for (int64_t piece : {0, 1}) {
@@ -306,6 +306,7 @@ class NestLowering {
   }
 
   Regions& regions_;
+  CodeSize code_size_;
   Scopes& scopes_;
   const sched::LoopTree& tree_;
   Context& context_;

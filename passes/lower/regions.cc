@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <span>
@@ -157,7 +158,33 @@ Regions::Regions(const sched::LoopTree& tree, const sched::Placement& placement)
   }
 }
 
+// Each directive has seen to this, but inlining has since rewritten the lets
+// that some bounds come from.
+absl::Status Regions::CheckLoopsEnd() {
+  std::vector<Stage*> stages = sched::Statements(tree_);
+  for (const sched::StoredFunc& stored : placement_.funcs) {
+    std::ranges::copy(stored.producer->Stages(), std::back_inserter(stages));
+  }
+  for (const Stage* stage : stages) {
+    if (stage->is_passenger()) {
+      continue;
+    }
+    for (const sched::Loop* loop : stage->Loops()) {
+      if (!scopes_.ScanOf(*stage).Of(loop).is_bounded()) {
+        return Diagnostic(stage->rescheduled_at.value_or(stage->location),
+                          "loop " + Quote(stage->NameOf(loop)) + " of " +
+                              Quote(stage->name) +
+                              " would have no bounds: they depend on data "
+                              "that an inner loop reads")
+            .status();
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Regions::Solve() {
+  status_.Update(CheckLoopsEnd());
   for (const sched::StoredFunc& stored : placement_.funcs) {
     if (status_.ok()) {
       Find(Of(*stored.producer));

@@ -74,6 +74,7 @@ class Regions {
                             const Demand::Query& query);
 
  private:
+  absl::Status CheckLoopsEnd();
   void Find(Region& region);
   // A box with all its bounds, from `stages`, or else records the error.
   std::optional<Box> Require(Region& region,

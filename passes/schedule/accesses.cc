@@ -183,8 +183,7 @@ std::vector<Access> AccessFinder::Of(Stage& stage) {
   if (stage.condition) {
     AddReads(stage.condition, always, false, found);
   }
-  for (Expr value :
-       stage.reducer ? std::vector<Expr>{stage.term} : stage.values) {
+  for (Expr value : stage.RightSide()) {
     AddReads(value, chosen, false, found);
   }
   Deduplicate(found);

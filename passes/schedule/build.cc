@@ -444,6 +444,15 @@ Producer& AddProducer(LoopTree& tree, Func func) {
   return producer;
 }
 
+Subject SubjectOf(const Kernel& kernel, std::span<const uint64_t> checked,
+                  bool strict) {
+  Subject subject = {.kernel = &kernel, .checked = checked, .strict = strict};
+  for (const Assumption& assumption : kernel.assumptions) {
+    subject.facts.push_back(assumption.condition);
+  }
+  return subject;
+}
+
 std::unique_ptr<LoopTree> BuildLoopTree(const Subject& subject) {
   const Kernel& kernel = *subject.kernel;
   auto tree = std::make_unique<LoopTree>();

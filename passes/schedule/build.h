@@ -28,6 +28,10 @@ struct Subject {
   bool tests_dependences = true;
 };
 
+// With the kernel's assumptions as its facts.
+Subject SubjectOf(const Kernel& kernel, std::span<const uint64_t> checked,
+                  bool strict);
+
 std::unique_ptr<LoopTree> BuildLoopTree(const Subject& subject);
 
 // Adds an unscheduled func, with a nest of its own, but does not name it.

@@ -23,7 +23,7 @@ namespace {
 // The first that is inside no other, and whose first index is `name`.
 Expr FindReduction(const Stage& stage, const std::string& name) {
   Expr found;
-  for (Expr root : stage.reducer ? std::vector{stage.term} : stage.values) {
+  for (Expr root : stage.RightSide()) {
     Walk(root, [&](Expr e) {
       if (!found && e.op() == Op::kReduce &&
           Reduction::Of(e).ranges[0].index.name() == name) {
@@ -78,7 +78,7 @@ absl::Status ApplyCacheWrite(Editor& editor) {
   HEDDLE_ASSIGN_OR_RETURN(Stage * stage,
                           FindStage(tree, editor.directive().stage));
   editor.Attempt("cache the writes of " + Quote(stage->name));
-  if (stage->rescheduled) {
+  if (stage->rescheduled_at) {
     return editor.Refuse("its loops have been changed already",
                          "put `cache_write` before the loop directives");
   }

@@ -17,6 +17,12 @@
 namespace heddle::sched {
 namespace {
 
+// What one call of the test may spend, in the solver's units of work. Without
+// it, the time would grow as the square of the statements in a loop.
+constexpr int64_t kMaxWork = 4 * Solver::kMaxWork;
+constexpr int64_t kWorkPerPair = 1;
+constexpr int64_t kWorkPerQuestion = 100;
+
 // A stage's steps all combine into the accumulator of their point.
 Access AccumulatorAccess(Stage& stage, Reducer reducer) {
   Access access = {.stage = &stage,
@@ -127,7 +133,7 @@ std::tuple<int, bool, double> Slot(const Access& access, const Loop* parent) {
 class Search {
  public:
   Search(const LoopTree& tree, Solver& solver, Depths depths)
-      : tree_(tree), solver_(solver), depths_(depths) {}
+      : tree_(tree), solver_(solver), depths_(depths), start_(solver.work()) {}
 
   // Looks for an iteration of `a` that is written before one of `b`, and need
   // not run before it any more.
@@ -135,6 +141,14 @@ class Search {
     if ((!a.writes && !b.writes) || AreApart(a, b) ||
         IsPrivateToIteration(a, b)) {
       return std::nullopt;
+    }
+    own_work_ += kWorkPerPair;
+    if (tree_.tests_dependences &&
+        own_work_ + solver_.work() - start_ > kMaxWork) {
+      return Conflict{"the accesses to `" + a.symbol.name() +
+                          "` are too many to prove independent within the "
+                          "limit on isl's work",
+                      b.location};
     }
     const bool commute = a.combine && a.combine == b.combine &&
                          Commutes(*a.combine, a.type, tree_.strict);
@@ -167,6 +181,7 @@ class Search {
           continue;
         }
       }
+      own_work_ += kWorkPerQuestion;
       IterationPair pair(tree_, a, b, std::span(loops).first(shared));
       if (loop != nullptr) {
         const Expr in_a = pair.InFirst(loop->var);
@@ -229,6 +244,8 @@ class Search {
   const LoopTree& tree_;
   Solver& solver_;
   Depths depths_;
+  int64_t start_;  // The solver's work before.
+  int64_t own_work_ = 0;
 };
 
 absl::flat_hash_set<Expr> SymbolsWritten(std::span<Stage* const> stages) {

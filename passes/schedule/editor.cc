@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "heddle/ir/diagnostic.h"
 #include "heddle/ir/status_macros.h"
@@ -16,6 +17,42 @@
 
 namespace heddle::sched {
 namespace {
+
+// The loops that directives may add to one stage.
+constexpr size_t kMaxAddedLoops = 40;
+// How much the terms of a stage's bounds may outnumber those that were written.
+constexpr size_t kMaxAddedTerms = 1000;
+
+size_t CountTerms(std::span<const Expr> roots) {
+  absl::flat_hash_set<Expr> seen;
+  for (Expr root : roots) {
+    Walk(root, [&](Expr e) { return seen.insert(e).second; });
+  }
+  return seen.size();
+}
+
+// Which limit the directives so far have made the stage pass, if any. Each
+// further one would take time in proportion.
+std::string Excess(const Stage& stage) {
+  if (stage.Loops().size() > stage.indices.size() + kMaxAddedLoops) {
+    return absl::StrCat(Quote(stage.name), " would have more loops than the ",
+                        "limit, of ", kMaxAddedLoops, " beyond those written");
+  }
+  std::vector<Expr> terms;
+  for (const Index& index : stage.indices) {
+    terms.insert(terms.end(), {index.var, index.begin, index.end, index.step});
+  }
+  const size_t written = CountTerms(terms) + 8 * stage.indices.size();
+  for (const Points* points : {&stage.points, &stage.terms}) {
+    terms.insert(terms.end(), points->bounds.begin(), points->bounds.end());
+  }
+  if (CountTerms(terms) > 2 * written + kMaxAddedTerms) {
+    return absl::StrCat("the bounds of ", Quote(stage.name),
+                        " would grow by more than the limit of ",
+                        kMaxAddedTerms, " terms");
+  }
+  return "";
+}
 
 // Why the start and finish of a stage's reduction cannot stand outside its
 // loops, if they cannot.
@@ -71,7 +108,7 @@ absl::StatusOr<Stage*> Editor::StageToReschedule() {
 }
 
 void Editor::MarkRescheduled(Stage& stage) {
-  stage.rescheduled = true;
+  stage.rescheduled_at = directive_->location;
   if (stage.producer != nullptr && !stage.producer->scheduled_at) {
     stage.producer->scheduled_at = directive_->location;
   }
@@ -113,6 +150,9 @@ absl::Status Editor::Validate(std::span<Stage* const> stages) const {
     if (stage->is_passenger()) {
       continue;
     }
+    if (const std::string reason = Excess(*stage); !reason.empty()) {
+      return Refuse(reason);
+    }
     if (const std::string reason = Entanglement(tree_, *stage);
         !reason.empty()) {
       return Refuse(reason,
@@ -129,8 +169,8 @@ absl::Status Editor::Validate(std::span<Stage* const> stages) const {
           return Refuse("loop " + Quote(stage->NameOf(scan->loops[i])) +
                         " of " + Quote(stage->name) +
                         " would have no bounds: they depend on an inner loop, "
-                        "through data "
-                        "or arithmetic that is not affine, or they overflow");
+                        "through data or arithmetic that is not affine, or "
+                        "they overflow");
         }
       }
     }

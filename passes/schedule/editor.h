@@ -49,8 +49,8 @@ class Editor {
                       const std::string& help = "") const;
   absl::Status RefuseIf(const std::optional<Conflict>& conflict);
 
-  // Refuses unless the stages' loops all have bounds, and their reductions can
-  // still start and finish.
+  // Refuses unless the stages' loops all have bounds and keep to the limits,
+  // and their reductions can still start and finish.
   absl::Status Validate(std::span<Stage* const> stages) const;
 
  private:

@@ -281,7 +281,8 @@ Conflict IterationPair::Describe(const Solution& solution) const {
   const Access& b = second_.access;
   if (solution.kind == Solution::Kind::kUnknown) {
     return {absl::StrCat("the accesses to `", a.symbol.name(),
-                         "` are too intricate to prove independent"),
+                         "` are too intricate to prove independent within the "
+                         "limit on isl's work"),
             b.location};
   }
   std::span<const int64_t> values = solution.values;

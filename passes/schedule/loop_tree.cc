@@ -139,6 +139,19 @@ bool Producer::IsPure(int dimension) const {
   });
 }
 
+bool Producer::HasReduction() const {
+  return std::ranges::any_of(
+      source.values, [](Expr value) { return value.Has(Expr::kHasReduce); });
+}
+
+bool Producer::NeedsStorage() const {
+  return compute || scheduled_at || !source.updates.empty();
+}
+
+bool Producer::IsInlined() const {
+  return inlined_at || !(NeedsStorage() || HasReduction());
+}
+
 std::vector<Stage*> Producer::Stages() const {
   std::vector<Stage*> stages = StagesIn(nest);
   std::erase_if(stages, [&](Stage* stage) { return stage->producer != this; });

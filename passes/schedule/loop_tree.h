@@ -70,6 +70,8 @@ struct Loop : Node {
   Loop() : Node(true) {}
 
   bool is_root() const { return !var; }
+  // Whether no directive has said how it runs.
+  bool is_plain() const { return kind == LoopKind::kSerial && axis.empty(); }
   // Whether its iterations must be independent, on some target or other.
   bool is_concurrent() const {
     return kind == LoopKind::kParallel || kind == LoopKind::kVector ||
@@ -141,6 +143,10 @@ struct Stage : Node {
   // The outermost loop of its reduction, if it has one.
   Loop* FirstReductionLoop() const;
   const std::string& NameOf(const Loop* loop) const;
+  // What each iteration evaluates: its reduction's term, or else its values.
+  std::vector<Expr> RightSide() const {
+    return reducer ? std::vector{term} : values;
+  }
   // `e` with its indices in terms of the loop variables.
   Expr InLoops(Expr e) const;
   // Every expression that it evaluates, in indices and lets.
@@ -182,7 +188,8 @@ struct Stage : Node {
   bool factored = false;     // An `argmax` or `argmin` of partial results.
   bool repeats = false;      // A shifted tail runs some points twice.
   bool speculative = false;  // It may run at points that were not written.
-  bool rescheduled = false;  // A loop directive has named it.
+  // The last loop directive that named it.
+  std::optional<Location> rescheduled_at;
   // Its own names for loops that `compute_with` made it share.
   std::vector<std::pair<const Loop*, std::string>> aliases;
 
@@ -226,6 +233,11 @@ struct Producer {
   int rank() const { return static_cast<int>(source.indices.size()); }
   // Whether `dimension` is pure in every update.
   bool IsPure(int dimension) const;
+  bool HasReduction() const;
+  // Whether it has updates, or a directive that makes sense only with storage.
+  bool NeedsStorage() const;
+  // The language's rule for where it lives, short of `naive`.
+  bool IsInlined() const;
   // All its stages, its lets among them.
   std::vector<Stage*> Stages() const;
 

@@ -78,7 +78,7 @@ absl::StatusOr<Expr> EvaluateName(const Kernel& kernel, const Term& term,
 // Whether a reduction inside the stage's right side has an index `name`.
 bool HidesReductionOver(const Stage& stage, const std::string& name) {
   bool found = false;
-  for (Expr root : stage.reducer ? std::vector{stage.term} : stage.values) {
+  for (Expr root : stage.RightSide()) {
     Walk(root, [&](Expr e) {
       found = found || (e.op() == Op::kRange && e.operand(0).name() == name);
       return !found;

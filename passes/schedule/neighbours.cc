@@ -35,8 +35,7 @@ void AddConcurrent(const Stage& stage, const Directive& refused,
   const std::string& name = refused.arguments[0].text;
   for (const std::string& other : names) {
     const Loop* loop = LookUpLoop(stage, other);
-    if (other != name && loop->kind == LoopKind::kSerial &&
-        loop->axis.empty()) {
+    if (other != name && loop->is_plain()) {
       Directive moved = refused;
       moved.arguments[0].text = other;
       out.push_back({Quote(other) + " carries no dependence", {moved}});

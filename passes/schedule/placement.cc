@@ -20,10 +20,6 @@
 namespace heddle::sched {
 namespace {
 
-bool HasOrders(const Producer& producer) {
-  return producer.compute || producer.scheduled_at;
-}
-
 // The outermost node at which `stage` reads `producer`: the finish of a
 // reduction stands beside the reduction's loops.
 Node* PointOfUse(const LoopTree& tree, Stage* stage, const Producer& producer) {
@@ -99,19 +95,12 @@ class Placer {
   }
 
  private:
-  bool IsOptional(const Producer& producer) const {
-    return !HasOrders(producer) && producer.source.updates.empty();
-  }
-
   bool IsInlined(const Producer& producer) const {
-    if (producer.inlined_at || !IsOptional(producer)) {
-      return producer.inlined_at.has_value();
+    if (producer.inlined_at || producer.NeedsStorage()) {
+      return producer.IsInlined();
     }
-    const bool reduces = std::ranges::any_of(
-        producer.source.values,
-        [](Expr value) { return value.Has(Expr::kHasReduce); });
     return options_.unbounded.contains(producer.id) ||
-           !(options_.stores_all || reduces);
+           (!options_.stores_all && producer.IsInlined());
   }
 
   absl::Status Inline() {
@@ -302,8 +291,8 @@ class Placer {
   absl::Status CheckFresh(const Producer& producer, Node* computed) {
     const Loop* host = computed->parent;
     if (producer.nest == tree_.root || computed->Nest() != tree_.root) {
-      return absl::OkStatus();  // The dependence test, or an outer func, covers
-                                // it.
+      // The dependence test, or an outer func, covers it.
+      return absl::OkStatus();
     }
     const std::string refusal =
         "cannot compute " + Quote(producer.name()) +
@@ -344,7 +333,7 @@ class Placer {
   absl::StatusOr<StoredFunc> Store(Producer& producer) {
     StoredFunc stored = {.producer = &producer,
                          .users = users_[&producer],
-                         .optional = IsOptional(producer)};
+                         .optional = !producer.NeedsStorage()};
     const std::vector<Stage*> stages = producer.Stages();
     const bool among_statements = producer.nest == tree_.root;
     stored.computed =

@@ -184,7 +184,7 @@ absl::Status ApplyFuse(Editor& editor) {
   KeepImplications(pair);
   Reindex(pair, values, {&fused, 1}, std::vector{fused, count - fused - 1});
 
-  if (outer->kind == LoopKind::kSerial && outer->axis.empty()) {
+  if (outer->is_plain()) {
     outer->kind = inner->kind;
     outer->axis = inner->axis;
     outer->marked_at = inner->marked_at;
@@ -245,8 +245,9 @@ absl::Status ApplyShift(Editor& editor) {
                           FindLoop(*stage, NameOf(editor.argument(0))));
   HEDDLE_ASSIGN_OR_RETURN(const int64_t distance,
                           editor.Number(1, -kMaxFactor, "a shift"));
-  return Displace(editor, loop,
-                  editor.context().Index(distance * loop->direction));
+  HEDDLE_RETURN_IF_ERROR(Displace(
+      editor, loop, editor.context().Index(distance * loop->direction)));
+  return editor.Validate(StagesIn(loop));
 }
 
 }  // namespace heddle::sched

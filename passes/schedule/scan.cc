@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "heddle/ir/floor_division.h"
 #include "heddle/passes/analysis/bounds.h"
 #include "heddle/passes/analysis/counts.h"
 #include "heddle/passes/analysis/linear_form.h"
@@ -28,10 +29,6 @@ struct Row {
   uint64_t parents = 0;  // The given rows that it was derived from.
   bool given = false;
 };
-
-int64_t FloorDivide(int64_t a, int64_t b) {
-  return a / b - (a % b < 0 ? 1 : 0);
-}
 
 bool HidesInAtom(const LinearForm& form, Expr var) {
   return std::ranges::any_of(form.terms, [&](const LinearForm::Term& term) {
@@ -149,7 +146,8 @@ class System {
       for (auto& term : row.form.terms) {
         term.coefficient /= divisor;
       }
-      row.form.constant = FloorDivide(row.form.constant, divisor);
+      row.form.constant =
+          static_cast<int64_t>(FloorQuotient(row.form.constant, divisor));
     }
     for (Row& other : rows_) {
       if (other.form.terms == row.form.terms) {
@@ -284,7 +282,8 @@ class System {
     const int64_t divisor = std::abs(coefficient);
     rest.constant += divisor;
     if (rest.terms.empty()) {
-      return context_.Index(FloorDivide(rest.constant, divisor));
+      return context_.Index(
+          static_cast<int64_t>(FloorQuotient(rest.constant, divisor)));
     }
     const Expr limit = rest.ToExpr(context_);
     return divisor == 1 ? limit : limit / divisor;
@@ -326,22 +325,20 @@ bool AddComparison(Expr condition, std::vector<Expr>& constraints) {
   return true;
 }
 
-// What a let lies within whatever it reads, as `min(n[i], W)` does `W`.
+// What a let lies within whatever it reads, as `min(n[i], W)` does `W`. Only
+// sizes count as fixed, so that to inline a func into it loses no bound.
 Interval ValuesOf(const LoopTree& tree, const Stage& let) {
   if (let.symbol.type() != kIndexType) {
     return {};
   }
   Simplifier simplifier(tree.context());
-  Bounds bounds(simplifier, [](Expr) { return std::nullopt; });
-  Interval values = bounds.Of(let.values[0]);
-  for (Expr* end : {&values.min, &values.max}) {
-    const bool is_of_sizes =
-        *end && std::ranges::all_of(FreeVars(*end), [&](Expr var) {
-          return std::ranges::count(tree.kernel->sizes, var) != 0;
-        });
-    *end = is_of_sizes ? *end : Expr();
-  }
-  return values;
+  return Bounds(simplifier,
+                [&](Expr leaf) {
+                  return std::ranges::count(tree.kernel->sizes, leaf) != 0
+                             ? std::nullopt
+                             : std::optional(Interval());
+                })
+      .Of(let.values[0]);
 }
 
 }  // namespace

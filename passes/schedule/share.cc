@@ -141,19 +141,16 @@ absl::StatusOr<std::vector<Loop*>> Merge(Editor& editor,
   for (size_t depth = 0; depth < first.size(); ++depth) {
     Loop* kept = first[depth];
     Loop* gone = second[depth];
-    auto is_plain = [](const Loop* loop) {
-      return loop->kind == LoopKind::kSerial && loop->axis.empty();
-    };
     if (kept->is_pieces != gone->is_pieces) {
       return editor.Refuse("only one of them is cut by `split_at` there");
     }
     if (kept->kind != gone->kind || kept->axis != gone->axis) {
-      if (!is_plain(kept) && !is_plain(gone)) {
+      if (!kept->is_plain() && !gone->is_plain()) {
         return editor.Refuse("loops " + Quote(kept->name) + " and " +
                              Quote(gone->name) +
                              " would be one, but are to run in different ways");
       }
-      if (is_plain(kept)) {
+      if (kept->is_plain()) {
         kept->kind = gone->kind;
         kept->axis = gone->axis;
         kept->marked_at = gone->marked_at;

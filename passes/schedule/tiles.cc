@@ -31,10 +31,6 @@ bool AreInnermost(const Stage& stage, std::span<Loop* const> loops) {
   return true;
 }
 
-bool IsPlain(const Loop* loop) {
-  return loop->kind == LoopKind::kSerial && loop->axis.empty();
-}
-
 // A loop that is in no nest yet.
 Loop* NewLoop(LoopTree& tree, const Tile& tile, const std::string& name,
               int64_t extent, LoopKind kind, std::vector<Expr>& constraints) {
@@ -92,7 +88,7 @@ void DealOut(LoopTree& tree, const Tile& tile) {
   }
   // Sums stay in registers only if constants index them.
   for (Loop* loop : tile.repeats) {
-    if (!tile.atom.empty() && IsPlain(loop) && loop->stages == 0 &&
+    if (!tile.atom.empty() && loop->is_plain() && loop->stages == 0 &&
         loop->var.range().max < kMaxRepeats) {
       loop->kind = LoopKind::kUnrolled;
       loop->marked_at = tile.location;
@@ -131,7 +127,8 @@ absl::Status CheckUntouched(const Editor& editor, const Stage& stage,
     }
   }
   for (const Loop* loop : loops) {
-    if (loop->taken_at.source != nullptr || loop->is_pieces || !IsPlain(loop)) {
+    if (loop->taken_at.source != nullptr || loop->is_pieces ||
+        !loop->is_plain()) {
       return editor.Refuse("an earlier directive has said how loop " +
                            Quote(stage.NameOf(loop)) + " runs");
     }

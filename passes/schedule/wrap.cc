@@ -25,6 +25,9 @@
 namespace heddle::sched {
 namespace {
 
+// Each takes time in proportion to those before it.
+constexpr size_t kMaxNewFuncs = 2000;
+
 // From the symbols of arrays or funcs to those of the funcs that replace them.
 using Redirects = ExprMap<Expr>;
 
@@ -336,6 +339,10 @@ class Rerouter {
 absl::Status NameResult(Editor& editor, Producer& producer) {
   LoopTree& tree = editor.tree();
   const Name& name = editor.directive().result;
+  if (tree.producers.size() > tree.kernel->funcs.size() + kMaxNewFuncs) {
+    return editor.Refuse(absl::StrCat("the schedule would pass the limit of ",
+                                      kMaxNewFuncs, " new funcs"));
+  }
   if (tree.labels.contains(name.text) ||
       !tree.symbols.try_emplace(name.text, producer.source.symbols[0]).second) {
     return ErrorAt(
