@@ -2,8 +2,11 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <ucontext.h>
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 
 #include "absl/base/config.h"
@@ -24,8 +27,12 @@ thread_local const absl::FunctionRef<void()>* current_work = nullptr;
 
 class Stack {
  public:
-  // Under a limit on address space, takes what there is.
+  // Under a limit on address space, leaves most of it to the work.
   Stack() {
+    if (rlimit limit = {}; getrlimit(RLIMIT_AS, &limit) == 0) {
+      bytes_ = std::bit_floor(
+          std::clamp<size_t>(limit.rlim_cur / 6, kUsualStackBytes, bytes_));
+    }
     for (; bytes_ >= kUsualStackBytes; bytes_ /= 4) {
       void* base =
           mmap(nullptr, bytes_, PROT_READ | PROT_WRITE,
