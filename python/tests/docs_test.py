@@ -8,13 +8,61 @@ import textwrap
 from pathlib import Path
 
 import heddle
+import pytest
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"```(\w+)\n(.*?)```", re.DOTALL)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_the_tutorial(tmp_path):
+def found_in_pages(pattern):
+    return [
+        pytest.param(text, id=f"{page.stem}-{n}")
+        for page in PAGES
+        if page.name != "tutorial.md"
+        for n, text in enumerate(re.findall(pattern, page.read_text(), re.MULTILINE))
+    ]
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """Runs a command in a folder that stands for a checkout."""
     (tmp_path / "heddle").symlink_to(shutil.which("heddle"))
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    return lambda line: subprocess.run(
+        ["bash", "-c", line], cwd=tmp_path, capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize("line", found_in_pages(r"^(?:\$ \w+=\w+ )?(\./heddle .*)"))
+def test_each_command_succeeds(shell, line):
+    # Bazel runs the whole suite, and a longer search shows nothing more.
+    if " conform " in line and "--filter" not in line:
+        line += " --filter atomics"
+    done = shell(re.sub(r"--seconds \d+", "--seconds 1", line))
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    "transcript", found_in_pages(r"^```\w*\n(\$ (?:heddle|copy=)[^`]*(?:`[^`]+)*?)^```")
+)
+def test_each_transcript_is_what_is_printed(shell, transcript):
+    lines = transcript.splitlines()
+    commands = [line[2:] for line in lines if line.startswith("$ ")]
+    done = shell("exec 2>&1\n" + "\n".join(commands))
+    # The manual leaves out an error's excerpt, which is indented.
+    printed = [line for line in done.stdout.splitlines() if not line.startswith(" ")]
+    assert printed == [line for line in lines if not line.startswith("$ ")]
+
+
+@pytest.mark.parametrize("source", found_in_pages(r"^```\w*\n(kernel [^`]*)^```"))
+def test_each_whole_kernel_compiles(shell, tmp_path, source):
+    (tmp_path / "k.hd").write_text(source)
+    done = shell("./heddle check k.hd")
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_tutorial(shell, tmp_path):
     commands = 0
     for kind, text in BLOCK.findall((ROOT / "docs/tutorial.md").read_text()):
         if kind == "hd":
@@ -22,9 +70,7 @@ def test_the_tutorial(tmp_path):
                 file.write(text)
             continue
         for line in text.splitlines():
-            done = subprocess.run(
-                ["bash", "-c", line], cwd=tmp_path, capture_output=True, text=True
-            )
+            done = shell(line)
             assert done.returncode == 0, line + done.stderr
             assert not line.startswith("!") or "a.parallel(x)" in done.stderr
             commands += 1
@@ -58,7 +104,7 @@ def test_each_directives_loops():
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in PAGES:
         prose = re.sub(r"```.*?```|`[^`\n]*`", "x", page.read_text(), flags=re.DOTALL)
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / path if path else page
