@@ -198,6 +198,15 @@ TEST(NvrtcTest, ReportsSpillsAndFaults) {
                    "no_such_thing"));
 }
 
+TEST(NvrtcTest, TooManyArgumentsAreTheUsersFault) {
+  const absl::Status status =
+      CompileSource("struct S { char c[40000]; }; __global__ void f(S s) {}",
+                    {})
+          .status();
+  EXPECT_TRUE(absl::IsInvalidArgument(status));
+  EXPECT_TRUE(Says(status, "arguments take 40000 bytes"));
+}
+
 TEST(NvrtcDeathTest, AnotherProcessReadsTheCache) {
   GTEST_FLAG_SET(death_test_style, "fast");
   const std::string folder = testing::TempDir() + "/new/cache";

@@ -203,6 +203,14 @@ absl::StatusOr<std::string> Run(const Nvrtc& nvrtc, nvrtcProgram program,
   HEDDLE_RETURN_IF_ERROR(
       HEDDLE_NVRTC(nvrtc, GetProgramLog, program, log.data()));
   std::erase(log, '\0');
+  // The limit depends on NVRTC's version, so it is left to say.
+  if (!status.ok() && absl::StrContains(log, "parameter space overflowed")) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "error: a kernel's arguments take ",
+        NumberBefore(log, " bytes required"), " bytes, but ", nvrtc.title(),
+        " allows ", NumberBefore(log, " bytes allowed"),
+        "\nhelp: use fewer arrays in one stage; each brings its strides"));
+  }
   if (!status.ok()) {
     return absl::Status(
         status.code(),

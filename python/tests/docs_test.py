@@ -55,7 +55,7 @@ def test_each_transcript_is_what_is_printed(shell, transcript):
     assert printed == [line for line in lines if not line.startswith("$ ")]
 
 
-@pytest.mark.parametrize("source", found_in_pages(r"^```\w*\n(kernel [^`]*)^```"))
+@pytest.mark.parametrize("source", found_in_pages(r"^```\w*\n(kernel [^`]*^}\n[^`]*)^```"))
 def test_each_whole_kernel_compiles(shell, tmp_path, source):
     (tmp_path / "k.hd").write_text(source)
     done = shell("./heddle check k.hd")

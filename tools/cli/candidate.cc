@@ -177,8 +177,9 @@ Verdict Referee::Judge(const Candidate& candidate, Deadline deadline,
       [&] {
         std::string answer;
         const absl::StatusOr<Verdict> verdict = Measure(candidate, answer);
+        const bool is_ours = absl::IsInternal(verdict.status());
         return Encode(
-            verdict.value_or(Verdict{Kind::kFailed,
+            verdict.value_or(Verdict{is_ours ? Kind::kBug : Kind::kFailed,
                                      std::string(verdict.status().message())}),
             answer);
       },

@@ -28,6 +28,7 @@ struct Verdict {
   enum class Kind : uint8_t {
     kLost,  // It hung or crashed.
     kFailed,
+    kBug,  // It failed through a fault of ours.
     kKnown,
     kWrong,
     kSlower,
@@ -35,7 +36,7 @@ struct Verdict {
   };
 
   Kind kind = Kind::kLost;
-  std::string text;  // The schedule; for kFailed, the error.
+  std::string text;  // The schedule; for kFailed and kBug, the error.
   Search::Decisions offered;
   double seconds = 0;
   double rival_seconds = 0;  // Beside it, if it came close.

@@ -95,7 +95,9 @@ class Tuner {
   absl::Status Explain(const Verdict& first) const {
     return first.kind == Kind::kFailed
                ? absl::InvalidArgumentError(first.text)
-               : absl::InternalError("the first schedule crashed");
+               : absl::InternalError(first.kind == Kind::kBug
+                                         ? first.text
+                                         : "the first schedule crashed");
   }
 
   absl::Status PrintUnmeasured(const Schedule& start) const {
