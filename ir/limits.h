@@ -1,5 +1,5 @@
 // The limits on IR, however it was made. They bound the time and the stack of
-// everything that works on it.
+// everything that works on it. docs/limits.md states them.
 
 #ifndef HEDDLE_IR_LIMITS_H_
 #define HEDDLE_IR_LIMITS_H_
@@ -9,7 +9,7 @@
 
 namespace heddle {
 
-// Of kernels and schedules, as docs/language.md states them.
+// Of kernels and schedules.
 
 // Brackets, blocks and prefix operators inside one another.
 inline constexpr int kMaxNesting = 256;
@@ -22,8 +22,7 @@ inline constexpr size_t kMaxBlockDepth = 320;
 // The terms of one argument of a directive.
 inline constexpr int kMaxDirectiveTerms = 1000;
 
-// Of the loop IR, as docs/serialization.md states them. Inlining and placement
-// make it much deeper than its kernel.
+// Of the loop IR. Inlining and placement make it much deeper than its kernel.
 
 inline constexpr int kMaxLoweredExpressionDepth = 100'000;
 inline constexpr int kMaxLoweredBlockDepth = 10'000;
