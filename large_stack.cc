@@ -9,8 +9,8 @@
 #include <bit>
 #include <cstddef>
 
-#include "absl/base/config.h"
 #include "absl/functional/function_ref.h"
+#include "heddle/runtime/sanitizers.h"
 
 namespace heddle {
 namespace {
@@ -63,7 +63,7 @@ class Stack {
   }
 
  private:
-#if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)
+#ifdef HEDDLE_SANITIZED
   // Sanitizers lose track of a thread that changes stacks.
   bool Switch(absl::FunctionRef<void()> work) {
     auto start = [](void* argument) -> void* {

@@ -19,9 +19,9 @@
 #include <string_view>
 #include <utility>
 
-#include "absl/base/config.h"
 #include "absl/log/absl_check.h"
 #include "absl/strings/str_cat.h"
+#include "heddle/runtime/sanitizers.h"
 
 namespace heddle::test {
 namespace {
@@ -82,8 +82,7 @@ void LimitResources() {
   const rlimit no_core = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   // A runaway must not take the machine's memory. Sanitizers map far more.
-#if !defined(ABSL_HAVE_ADDRESS_SANITIZER) && \
-    !defined(ABSL_HAVE_THREAD_SANITIZER)
+#ifndef HEDDLE_SANITIZED
   const rlimit memory = {rlim_t{6} << 30, rlim_t{6} << 30};
   setrlimit(RLIMIT_DATA, &memory);
 #endif

@@ -11,12 +11,12 @@
 #include <string>
 #include <vector>
 
-#include "absl/base/config.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "heddle/runtime/sanitizers.h"
 #include "heddle/tools/arrays/elements.h"
 #include "heddle/tools/arrays/files.h"
 #include "heddle/tools/arrays/picture.h"
@@ -337,8 +337,7 @@ TEST_F(CliTest, TooLittleMemoryDamagesNoFile) {
       {{"run k.hd -k same -o z.npy --size H=140737488355327,W=140737488355327",
         "too large"}});
   // Sanitizers map more than any such limit.
-#if !defined(ABSL_HAVE_ADDRESS_SANITIZER) && \
-    !defined(ABSL_HAVE_THREAD_SANITIZER)
+#ifndef HEDDLE_SANITIZED
   limits_ = "ulimit -v 3000000; ";
   for (const std::string command : {"run", "bench", "tune"}) {
     ExpectFailures(1, {{command + " k.hd -k add -o z.npy --size N=1000000000",

@@ -10,9 +10,9 @@
 #include <set>
 #include <string>
 
-#include "absl/base/config.h"
 #include "absl/status/status.h"
 #include "gtest/gtest.h"
+#include "heddle/runtime/sanitizers.h"
 #include "heddle/tools/cli/console.h"
 #include "heddle/tools/cli/isolated.h"
 
@@ -62,7 +62,7 @@ TEST(IsolatedTest, TellsALackOfMemoryFromACrash) {
       RunIsolated(fail, Deadline::max(), [] { return true; }).status()));
 }
 
-#ifndef ABSL_HAVE_THREAD_SANITIZER  // It hides errno from signal handlers.
+#ifndef HEDDLE_TSAN  // It hides errno from signal handlers.
 TEST(IsolatedTest, AnAbortAfterAFailedAllocationIsALackOfMemory) {
   for (const int error : {0, ENOMEM}) {
     const auto fail = [&]() -> std::string {
