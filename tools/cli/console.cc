@@ -126,7 +126,11 @@ void HandleFatalErrors() {
   static std::array<char, 1 << 17> spare_stack;
   const stack_t stack = {.ss_sp = spare_stack.data(),
                          .ss_size = spare_stack.size()};
-  sigaltstack(&stack, nullptr);
+  // One that is there already has an owner, such as ASan, who will free it.
+  if (stack_t old = {};
+      sigaltstack(nullptr, &old) == 0 && (old.ss_flags & SS_DISABLE) != 0) {
+    sigaltstack(&stack, nullptr);
+  }
   struct sigaction action = {};
   action.sa_handler = OnFatalSignal;
   action.sa_flags = SA_ONSTACK;
