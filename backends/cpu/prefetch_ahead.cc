@@ -45,7 +45,9 @@ struct Stream {
     const int64_t stride = shape.steps.empty() ? shape.stride
                            : count > 1         ? count
                                                : 0;
-    return stride > kMostChannels ? 0 : stride * type.lanes() * type.bytes();
+    return stride < 0 || stride > kMostChannels
+               ? 0
+               : stride * type.lanes() * type.bytes();
   }
 };
 

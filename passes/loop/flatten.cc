@@ -249,11 +249,14 @@ class Flattener {
   }
 
   void FindWholeRuns(Storage& storage, Block& out) {
+    // With no bits, a swizzle's other fields may be anything.
+    if (!facts_ || storage.swizzle.bits == 0) {
+      return;
+    }
     const int64_t run = int64_t{1} << storage.swizzle.base;
     for (const Dimension& dimension : storage.dimensions) {
       for (const auto& [extent, stride] : dimension.modes) {
-        if (facts_ && storage.swizzle.bits != 0 && !stride.is_const() &&
-            facts_->Prove(Eq(stride % run, 0))) {
+        if (!stride.is_const() && facts_->Prove(Eq(stride % run, 0))) {
           storage.strides_in_runs[stride] =
               AppendLet(storage.pointer.name() + ".runs", stride / run, out);
         }
