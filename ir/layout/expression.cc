@@ -111,8 +111,7 @@ class Evaluator {
  private:
   // Blames a failure, or too large a result, on the text from `begin` to here.
   absl::StatusOr<Value> From(size_t begin, absl::StatusOr<Value> result) {
-    const absl::Status status =
-        result.ok() ? CheckLeaves(*result) : result.status();
+    absl::Status status = result.ok() ? CheckLeaves(*result) : result.status();
     if (!status.ok()) {
       fault_ = {begin, scanner_.taken_end()};
       return status;
