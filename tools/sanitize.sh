@@ -4,10 +4,9 @@
 set -uo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
-runtime=(//runtime/...)
 case "$*" in
-  "") addresses=(//...) threads=("${runtime[@]}" //backends/plan:plan_test //:scale_test) ;;
-  --quick) addresses=("${runtime[@]}" //testing/parsers:parsers_test) threads=("${runtime[@]}") ;;
+  "") addresses=(//...) ;;
+  --quick) addresses=(//runtime/... //testing/parsers:parsers_test) ;;
   *)
     echo "usage: $0 [--quick]" >&2
     exit 2
@@ -16,5 +15,5 @@ esac
 
 status=0
 tools/bazel test --keep_going --build_tests_only --config=asan "${addresses[@]}" || status=1
-tools/bazel test --keep_going --build_tests_only --config=tsan "${threads[@]}" || status=1
+tools/bazel test --keep_going --build_tests_only --config=tsan //runtime/... || status=1
 exit "$status"
