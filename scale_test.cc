@@ -55,7 +55,7 @@ TEST(ScaleTest, AnArrayMayHaveMoreElementsThanFitIn32Bits) {
                   TensorView<int64_t, 0>(&total, {}),
                   TensorView<int64_t, 0>(&at, {})),
               absl::OkStatus());
-    EXPECT_EQ(total, expected += 3 * 40) << schedule;
+    EXPECT_EQ(total, expected += 120) << schedule;
     EXPECT_EQ(at, kLength - 2) << schedule;
   }
 }
@@ -91,7 +91,7 @@ TEST(ScaleTest, ThreadsCompileCallAndFailAtOnce) {
                            TensorView(picks.data(), {kSize, kSize}),
                            TensorView(out.data(), {kSize, kSize}));
         };
-        for (int i = 0; i < 20; ++i) {
+        for (int64_t i = 0; i < 20; ++i) {
           picks[i * 77] = 2;
           EXPECT_THAT(call().message(), HasSubstr("`table`"));
           picks[i * 77] = 1;

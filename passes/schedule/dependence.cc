@@ -19,7 +19,7 @@ namespace {
 
 // What one call of the test may spend, in the solver's units of work. Without
 // it, the time would grow as the square of the statements in a loop.
-constexpr int64_t kMaxWork = 4 * Solver::kMaxWork;
+constexpr int64_t kMaxWork = int64_t{4} * Solver::kMaxWork;
 constexpr int64_t kWorkPerPair = 1;
 constexpr int64_t kWorkPerQuestion = 100;
 
